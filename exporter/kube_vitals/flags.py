@@ -97,6 +97,20 @@ def parser() -> argparse.ArgumentParser:
     _add_signal_flags(check, metrics_interval="5s")
     _add_log_flags(check, "error")
 
+    controllers = command("controllers", "Print each controller, its state and what it owns.", syntax)
+    controllers.add_argument(
+        "workload",
+        nargs="?",
+        type=_matching(r"[^/\s]+/[^/\s]+", "NAMESPACE/NAME"),
+        metavar="NAMESPACE/NAME",
+        help="only this one, in detail",
+    )
+    controllers.add_argument("--duration", **_DURATION, default="3s", help="how long to watch (%(default)s)")
+    _add_output_flag(controllers, "text", "json")
+    _add_cluster_flags(controllers)
+    _add_signal_flags(controllers, metrics_interval="5s")
+    _add_log_flags(controllers, "error")
+
     audit = command("audit", "Report informer syncs, lease renewals and webhook errors from saved audit logs.")
     audit.add_argument("files", nargs="+", metavar="FILE", help="plain or gzip; - is standard input")
     _add_output_flag(audit, "text", "json")
@@ -144,6 +158,18 @@ def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -
         help="how often to read the API server's /metrics (%(default)s)",
     )
     add("--no-apiserver-metrics", action="store_true", help="do without webhook call counters and size estimates")
+    add(
+        "--inflight.interval",
+        **_INTERVAL,
+        default="2s",
+        help="how often to read the API server's requests in flight, while no controller loads (%(default)s)",
+    )
+    add("--no-inflight", action="store_true", help="do without timing controllers' informers by their requests")
+    add(
+        "--controller.read-logs",
+        action="store_true",
+        help="look for known failures in the last log lines of a controller that crashed",
+    )
     add = command.add_argument_group("verdicts").add_argument
     add(
         "--lease.required",
@@ -188,7 +214,7 @@ def _add_serving_flags(command: argparse.ArgumentParser) -> None:
 
 
 def settings_of(flags: dict[str, Any]) -> Settings:
-    """`flags` is what `serve` or `check` parsed."""
+    """`flags` is what `serve`, `check` or `controllers` parsed."""
 
     def types(flag: str) -> tuple[ResourceType, ...]:
         return tuple(map(ResourceType.parse, dict.fromkeys(flags[flag])))
@@ -215,6 +241,8 @@ def settings_of(flags: dict[str, Any]) -> Settings:
         if serves
         else WebSettings(),
         audit=AuditSettings(*audit),
+        inflight_interval=None if flags["no_inflight"] else flags["inflight.interval"],
+        read_logs=flags["controller.read_logs"],
     )
     _refuse_contradictions(settings)
     return settings
@@ -227,6 +255,7 @@ def _refuse_contradictions(settings: Settings) -> None:
         ("--informer.expect", settings.expected_types, "informers"),
         ("--informer.probe", settings.probed_types, "informers"),
         ("--webhook.probe-tls", settings.probe_webhook_tls, "webhooks"),
+        ("--controller.read-logs", settings.read_logs, "controllers"),
     ):
         if given and collector not in settings.collectors:
             raise UsageError(f"{flag} has no effect with --no-collector.{collector}")

@@ -1,5 +1,6 @@
 """Everything that flags can set, frozen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple, Self
 
 from kube_vitals.model.resources import EVENTS, ResourceType, ServedType
 
-COLLECTORS = ("informers", "leases", "webhooks", "finalizers")
+COLLECTORS = ("informers", "leases", "webhooks", "finalizers", "controllers")
 
 
 class Address(NamedTuple):
@@ -93,3 +94,8 @@ class Settings:
     stuck_after: float = 5 * 60
     web: WebSettings = field(default_factory=WebSettings)
     audit: AuditSettings = field(default_factory=AuditSettings)
+    # None switches the input off.
+    inflight_interval: float | None = 2
+    read_logs: bool = False
+    # The thresholds that differ from their defaults, by name.
+    thresholds: Mapping[str, float] = field(default_factory=dict)
