@@ -29,9 +29,7 @@ tools: $(INSTALLED)
 
 # Rewrites every generated file: alerts/, grafana/, the chart's copies of them, deploy/manifests and docs/metrics.md.
 generate: $(INSTALLED)
-	$(BIN)/python -m lab.mixin
-	$(BIN)/python -m lab.deploy
-	$(BIN)/python -m lab.metrics_doc
+	$(BIN)/python -m devtools.generate
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -45,14 +43,14 @@ test-versions: $(INSTALLED)
 	done
 
 image: $(INSTALLED)
-	$(BIN)/python -m lab.image build $(ARGS)
+	$(BIN)/python -m devtools.image build $(ARGS)
 
 test-image: $(INSTALLED)
-	$(BIN)/python -m lab.image check $(ARGS)
+	$(BIN)/python -m devtools.image check $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kube-vitals needs Python 3.11 or later; set PYTHON")'
 	@echo "Installing Python packages into $(VENV)"
-	test -x $(BIN)/pip || $(PYTHON) -m lab.venv $(VENV)
+	test -x $(BIN)/pip || $(PYTHON) -m devtools.venv $(VENV)
 	$(BIN)/pip install --constraint constraints.txt --editable '.[test]'
 	@touch $@

@@ -16,10 +16,10 @@ from lab.api import fetch
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.gateway import Fault, Gateway, expired_watch, status
+from lab.incidents.scene import Scene
 from lab.leader import Leader
 from lab.link import Link
 from lab.process import Process
-from lab.scene import Scene
 from lab.waiting import wait_for
 
 _FAULT_SECONDS = 8

@@ -12,9 +12,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lab import apt, audit, incidents, programs
+from lab import apt, audit, programs
 from lab.cluster import Cluster
 from lab.exporter import Exporter
+from lab.incidents import founding
 from lab.mixin import MixinError
 from lab.monitoring import SHORT_WINDOWS, Monitoring, Notification
 from lab.process import Process, free_port
@@ -44,16 +45,16 @@ class Incident(NamedTuple):
 INCIDENTS = (
     Incident(
         "A controller is slow to load many large Secrets",
-        {"KubeVitalsInformerSyncSlow": {"controller": incidents.SECRETS_CONTROLLER, "resource": "secrets"}},
+        {"KubeVitalsInformerSyncSlow": {"controller": founding.SECRETS_CONTROLLER, "resource": "secrets"}},
     ),
     Incident(
         "A webhook hangs on one call in five",
-        {"KubeVitalsWebhookErrorsIntermittent": {"webhook": incidents.FLAKY_WEBHOOK}},
+        {"KubeVitalsWebhookErrorsIntermittent": {"webhook": founding.FLAKY_WEBHOOK}},
     ),
     Incident(
         "A CRD is removed under an operator, whose finalizer then stays",
         {
-            "KubeVitalsFinalizerStuck": {"finalizer": incidents.STUCK_FINALIZER},
+            "KubeVitalsFinalizerStuck": {"finalizer": founding.STUCK_FINALIZER},
             "KubeVitalsInformerNotSyncing": {"source": "audit", "resource": "routes"},
         },
     ),
@@ -66,7 +67,7 @@ INCIDENTS = (
     ),
     Incident(
         "A webhook outlives its namespace, and blocks a Deployment",
-        {"KubeVitalsWebhookBlocking": {"webhook": incidents.ORPHANED_WEBHOOK}},
+        {"KubeVitalsWebhookBlocking": {"webhook": founding.ORPHANED_WEBHOOK}},
     ),
 )
 
@@ -95,17 +96,17 @@ def _started(report: Callable[[str], None], prometheus_flags: Sequence[str]) -> 
 def _stage(cluster: Cluster, report: Callable[[str], None]) -> None:
     secrets, flaky, crd, leaders, orphan = (f"Staging: {incident.story}" for incident in INCIDENTS)
     report(secrets)
-    incidents.slow_secrets_informer(cluster)
+    founding.slow_secrets_informer(cluster)
     report(flaky)
-    incidents.flaky_webhook(cluster)
+    founding.flaky_webhook(cluster)
     report(crd)
-    incidents.vanished_crd(cluster)
+    founding.vanished_crd(cluster)
     report(leaders)
-    incidents.restarting_operator(cluster)
-    incidents.slow_controller_manager(cluster)
+    founding.restarting_operator(cluster)
+    founding.slow_controller_manager(cluster)
     report(orphan)
-    incidents.orphaned_webhook(cluster)
-    incidents.deploy_behind_orphaned_webhook(cluster)
+    founding.orphaned_webhook(cluster)
+    founding.deploy_behind_orphaned_webhook(cluster)
 
 
 def _prometheus_pages() -> Path | None:

@@ -1,4 +1,4 @@
-"""Render the mixin. `python -m lab.mixin` rewrites alerts/ and grafana/."""
+"""Render the mixin, with any settings."""
 
 import json
 import subprocess
@@ -14,8 +14,6 @@ from lab.api import Json
 ROOT = Path(__file__).resolve().parent.parent
 Overrides = Mapping[str, Any]
 
-_GENERATED = "# Generated from mixin/ by `make generate`. See docs/mixin.md.\n"
-_NO_RECEIVERS = "# The receivers are empty: nothing is delivered until you fill them in.\n"
 # Jsonnet sorts keys by name. These come first, in the order in which people read them.
 _KEY_ORDER = (
     *("apiVersion", "kind", "metadata", "name", "alert", "record", "expr", "for", "keep_firing_for", "labels"),
@@ -74,32 +72,3 @@ _ReadableDumper.add_representer(dict, _ReadableDumper.represent_object)
 
 def to_yaml(document: Json) -> str:
     return yaml.dump(document, Dumper=_ReadableDumper, width=200)
-
-
-def generated_files() -> dict[Path, str]:
-    rule_file = rules()
-    resource = {
-        "apiVersion": "monitoring.coreos.com/v1",
-        "kind": "PrometheusRule",
-        "metadata": {"name": "kube-vitals", "labels": {"app.kubernetes.io/name": "kube-vitals"}},
-        "spec": rule_file,
-    }
-    return {
-        ROOT / "alerts/rules.yaml": _GENERATED + to_yaml(rule_file),
-        ROOT / "alerts/prometheusrule.yaml": _GENERATED + to_yaml(resource),
-        ROOT / "alerts/alertmanager.yaml": _GENERATED + _NO_RECEIVERS + to_yaml(alertmanager()),
-        **{ROOT / "grafana" / name: json.dumps(board, indent=2) + "\n" for name, board in dashboards().items()},
-    }
-
-
-def main() -> None:
-    files = generated_files()
-    for stale in set((ROOT / "grafana").glob("*.json")) - set(files):
-        stale.unlink()
-    for path, text in files.items():
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text)
-
-
-if __name__ == "__main__":
-    main()

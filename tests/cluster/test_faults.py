@@ -9,7 +9,7 @@ from aiohttp import web
 
 from lab import manifests
 from lab.gateway import Gateway, expired_watch, status
-from lab.scene import Scene
+from lab.incidents.scene import Scene
 from lab.waiting import wait_for
 from tests.cluster.support import HOLD, reading
 

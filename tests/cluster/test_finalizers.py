@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from lab import incidents, manifests
+from lab import manifests
 from lab.api import ApiError
+from lab.incidents import founding
 from lab.leader import Leader
 from lab.waiting import wait_for
 from lab.webhook import Webhook
@@ -88,9 +89,9 @@ def test_a_grace_period_is_not_overdue_but_its_end_is(cluster, exporter, namespa
 
 
 def test_a_resource_outlives_the_crd_that_its_operator_needs(cluster, exporter):
-    incidents.vanished_crd(cluster)
-    exporter.expect("finalizer_objects", 1, resource="servings", finalizer=incidents.STUCK_FINALIZER)
-    assert incidents.STUCK_FINALIZER in wait_for_finding(exporter, "finalizer_stuck", "main")["summary"]
+    founding.vanished_crd(cluster)
+    exporter.expect("finalizer_objects", 1, resource="servings", finalizer=founding.STUCK_FINALIZER)
+    assert founding.STUCK_FINALIZER in wait_for_finding(exporter, "finalizer_stuck", "main")["summary"]
     wait_for(lambda: "networking.example.com" not in exporter.scrape().text, "the removed type's series to go")
 
 

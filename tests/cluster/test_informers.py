@@ -3,8 +3,9 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from lab import incidents, manifests, programs
+from lab import manifests, programs
 from lab.gateway import Gateway, status
+from lab.incidents import founding
 from lab.link import Link
 from lab.waiting import wait_for
 from lab.webhook import Webhook
@@ -18,7 +19,7 @@ def converted_crd(cluster, kind, client_config):
 
 
 def test_a_probe_shows_what_a_quick_metadata_list_hides(cluster, stack, start_exporter):
-    incidents.create_large_secrets(cluster, 120)
+    founding.create_large_secrets(cluster, 120)
     link = stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=1_000_000))
     exporter = start_exporter("--informer.probe=secrets", "--no-apiserver-metrics", url=link.url)
     scrape = exporter.expect("informer_synced", 1, source="probe", resource="secrets")

@@ -3,9 +3,9 @@
 import pytest
 
 from lab.background import Repeater
+from lab.incidents.scene import Scene
 from lab.leader import Leader
 from lab.link import Link
-from lab.scene import Scene
 from lab.waiting import holds
 
 

@@ -1,6 +1,6 @@
 from lab.background import Repeater
+from lab.incidents.scene import Scene
 from lab.leader import Leader
-from lab.scene import Scene
 from lab.waiting import holds, wait_for
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from lab import incidents, manifests
+from lab import manifests
 from lab.exporter import Exporter
+from lab.incidents import founding
 from lab.pki import Authority
 from lab.process import free_port
 from lab.waiting import wait_for
@@ -120,12 +121,12 @@ def test_an_ignored_configuration_is_left_out(cluster, exporter, namespace, conf
 
 
 def test_a_configuration_left_behind_is_named_and_then_what_it_blocks(cluster, exporter, controller_manager):
-    labels = {"webhook": incidents.ORPHANED_WEBHOOK}
-    incidents.orphaned_webhook(cluster)
+    labels = {"webhook": founding.ORPHANED_WEBHOOK}
+    founding.orphaned_webhook(cluster)
     scrape = exporter.expect("webhook_problem", 1, configuration="mesh-injector", reason="service_missing", **labels)
     assert scrape.value("webhook_calls_total", **labels) == 0, "it shows before any traffic"
 
-    incidents.deploy_behind_orphaned_webhook(cluster)
+    founding.deploy_behind_orphaned_webhook(cluster)
     exporter.expect("webhook_blocked_workloads", 1, namespace="payments", **labels)
     (replica_set,) = cluster.api.request("/apis/apps/v1/namespaces/payments/replicasets")["items"]
     assert causes(wait_for_finding(exporter, "workload_blocked", replica_set["metadata"]["name"])) == ["mesh-injector"]
@@ -135,7 +136,7 @@ def test_a_configuration_left_behind_is_named_and_then_what_it_blocks(cluster, e
 
         def rejections():
             lines = cluster.api.raw("/metrics").decode().splitlines()
-            mine = [line for line in lines if "rejection_count{" in line and incidents.ORPHANED_WEBHOOK in line]
+            mine = [line for line in lines if "rejection_count{" in line and founding.ORPHANED_WEBHOOK in line]
             return sum(float(line.split()[-1]) for line in mine)
 
         wait_for(

@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from lab.deploy import CHART, helm
+from lab.helm import CHART, helm
 from lab.manifests import namespace
 
 SECRETS = "/etc/kube-vitals/secrets"

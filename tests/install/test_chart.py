@@ -7,9 +7,9 @@ import shutil
 import pytest
 import yaml
 
+from devtools.generate import deploy
 from kube_vitals import __version__
-from lab import deploy
-from lab.deploy import CHART, DEPLOY, ROOT, HelmError, helm
+from lab.helm import CHART, DEPLOY, ROOT, HelmError, helm
 from tests.install.charts import AUDITED, MUTUAL_TLS, STACK, TLS, grants, of_kind, only, render
 
 

@@ -9,8 +9,8 @@ import yaml
 
 from lab import manifests, programs
 from lab.api import ApiError, fetch
-from lab.deploy import DEPLOY, helm
 from lab.exporter import run
+from lab.helm import DEPLOY, helm
 from lab.manifests import manifest
 from lab.waiting import wait_for
 from tests.install.charts import AUDITED, MUTUAL_TLS, STACK, TLS, install, restricted_namespace

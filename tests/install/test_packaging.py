@@ -17,8 +17,8 @@ from packaging.utils import canonicalize_name
 
 from lab import manifests
 from lab.api import fetch
-from lab.deploy import ROOT
 from lab.exporter import Scrape
+from lab.helm import ROOT
 from lab.process import Process, free_port
 
 

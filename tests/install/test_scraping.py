@@ -8,7 +8,7 @@ import yaml
 
 from lab import manifests, programs
 from lab.api import fetch
-from lab.deploy import DEPLOY, ROOT
+from lab.helm import DEPLOY, ROOT
 from lab.process import Process, free_port
 from lab.waiting import holds, wait_for
 from tests.install.charts import install, only, render, restricted_namespace

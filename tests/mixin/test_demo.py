@@ -11,8 +11,9 @@ from urllib.parse import urlencode, urljoin
 import psutil
 import pytest
 
-from lab import demo, incidents, manifests, mixin, programs
+from lab import demo, manifests, mixin, programs
 from lab.api import fetch
+from lab.incidents import founding
 from lab.monitoring import Monitoring
 from lab.process import Process
 from tests.mixin.grafana import DASHBOARDS, NONE_ROW, PANELS, UNSEEN_ROW, interpolated, panels_of
@@ -109,7 +110,7 @@ def has_data(running, panel, target):
 
 def test_the_slow_informer_is_named_by_controller_type_and_seconds(running):
     text = " ".join(running.output().split())
-    took = re.search(rf"The informer of {incidents.SECRETS_CONTROLLER} for secrets took (\d+|1m)", text)
+    took = re.search(rf"The informer of {founding.SECRETS_CONTROLLER} for secrets took (\d+|1m)", text)
     assert took and (took[1] == "1m" or int(took[1]) >= 20)
     assert "error expanding template" not in text
 
@@ -170,7 +171,7 @@ def test_every_variable_query_runs(running):
 
 def test_an_incident_is_delivered_once_and_then_its_resolution(running):
     described = re.search(r"Next: kubectl (-n serving describe .*)", running.output())[1].split()
-    assert incidents.STUCK_FINALIZER in running.kubectl(*described)
+    assert founding.STUCK_FINALIZER in running.kubectl(*described)
     running.kubectl(*described[:2], "patch", *described[3:], "--type=merge", '-p={"metadata":{"finalizers":null}}')
     running.wait_to_print("RESOLVED KubeVitalsFinalizerStuck")
     assert re.findall(r"(\w+) KubeVitalsFinalizerStuck", running.output()) == ["FIRING", "RESOLVED"]

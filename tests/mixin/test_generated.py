@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from devtools.generate import mixin_files
 from kube_vitals.outputs import metrics
 from lab import mixin, programs
 from tests.mixin.promtool import alerts_in, shipped_rules
@@ -19,7 +20,7 @@ SHIPPED = sorted([*mixin.ROOT.glob("alerts/*"), *mixin.ROOT.glob("grafana/*")])
 
 
 def test_the_committed_files_are_what_the_mixin_gives():
-    generated = mixin.generated_files()
+    generated = mixin_files.generated_files()
     assert sorted(generated) == SHIPPED
     assert [path.name for path, text in generated.items() if path.read_text() != text] == [], "run `make generate`"
 

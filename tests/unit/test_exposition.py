@@ -1,6 +1,6 @@
+from devtools.generate import metrics_doc
 from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.outputs import collector, metrics, samples
-from lab import metrics_doc
 
 
 def test_the_metrics_page_is_generated_from_the_declarations():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kube_vitals.outputs import metrics
 
-PATH = Path(__file__).parent.parent / "docs/metrics.md"
+PATH = Path(__file__).parents[2] / "docs/metrics.md"
 
 _INTRODUCTION = f"""# Metrics
 
@@ -44,7 +44,3 @@ def render() -> str:
             rows.append(f"| `{metrics.PREFIX}{metric.name}` | {metric.kind} | {labels} | {metric.help} |")
         parts.append(f"## {title}\n\n{remark}\n\n" + "\n".join(rows) + "\n")
     return "\n".join(parts)
-
-
-if __name__ == "__main__":
-    PATH.write_text(render())

@@ -18,8 +18,8 @@ from kube_vitals import __version__
 from lab import manifests
 from lab.api import fetch
 from lab.cluster import Cluster
-from lab.deploy import CHART, ROOT, helm
 from lab.exporter import Scrape
+from lab.helm import CHART, ROOT, helm
 from lab.process import Process, free_port
 from lab.waiting import wait_for
 
@@ -130,7 +130,7 @@ def main(arguments: list[str]) -> None:
         case ["check"]:
             check()
         case _:
-            raise ImageError("usage: python -m lab.image build [ENGINE FLAG...] | check")
+            raise ImageError("usage: python -m devtools.image build [ENGINE FLAG...] | check")
 
 
 if __name__ == "__main__":
