@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -32,15 +33,24 @@ log = logging.getLogger(__name__)
 # A check that is asked to be shorter than its first sync takes waits up to this much longer for it.
 _CHECK_OVERTIME = 60.0
 _CHECK_GIVES_UP_AFTER = 3.0
+_CHECK_TICK = 0.1
 _PROGRESS_INTERVAL = 5.0
 
 
 @asynccontextmanager
-async def _connected(settings: Settings) -> AsyncIterator[Context]:
+async def _connected(settings: Settings, credentials: Credentials | None = None) -> AsyncIterator[Context]:
     capacity.prepare()
     clock = ClusterClock()
-    async with ApiClient(await Credentials.load(settings.kubeconfig, settings.context), clock) as client:
+    credentials = credentials or await Credentials.load(settings.kubeconfig, settings.context)
+    async with ApiClient(credentials, clock) as client:
         yield Context(client, Vitals(settings, clock))
+
+
+async def _logged_in(settings: Settings) -> Credentials:
+    """For a command that runs once: no request's time-out starts until the person has logged in."""
+    credentials = await Credentials.load(settings.kubeconfig, settings.context)
+    await credentials.log_in()
+    return credentials
 
 
 async def serve(settings: Settings) -> None:
@@ -70,25 +80,30 @@ async def serve(settings: Settings) -> None:
 
 async def check(settings: Settings, duration: float, show_progress: Callable[[str], None]) -> Report:
     """Watch for `duration` seconds, and say what is wrong."""
-    async with _connected(settings) as context, cluster.watching(context):
+    credentials = await _logged_in(settings)
+    credentials.before_prompt = lambda: show_progress("")
+    async with _connected(settings, credentials) as context, cluster.watching(context):
         vitals, clock = context.vitals, context.vitals.clock
         show_progress(f"Watching {context.client.server} for {text.duration(duration)}")
         started = shown = clock.monotonic()
         while (elapsed := clock.monotonic() - started) < duration or not vitals.ready():
-            if elapsed > duration + _CHECK_OVERTIME or (vitals.outage and elapsed > _CHECK_GIVES_UP_AFTER):
+            if credentials.prompting:
+                # The check waits for the plugin, and the spinner returns as soon as it is done.
+                started, shown = started + _CHECK_TICK, -math.inf
+            elif elapsed > duration + _CHECK_OVERTIME or (vitals.outage and elapsed > _CHECK_GIVES_UP_AFTER):
                 break
-            if clock.monotonic() - shown > _PROGRESS_INTERVAL:
+            elif clock.monotonic() - shown > _PROGRESS_INTERVAL:
                 shown = clock.monotonic()
                 left = f"{duration - elapsed:.0f}s left" if elapsed < duration else "waiting for the last lists"
                 show_progress(f"Seen {coverage.checked(vitals)}; {left}")
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(_CHECK_TICK)
         if vitals.apiservers and vitals.apiservers.up:
             await apiserver_metrics.read_once(context)
         return diagnose(vitals)
 
 
 async def discover(settings: Settings) -> Discovery:
-    async with _connected(settings) as context:
+    async with _connected(settings, await _logged_in(settings)) as context:
         try:
             return await Discoverer(context.client).discover()
         except ApiError as error:

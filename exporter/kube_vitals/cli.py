@@ -1,8 +1,10 @@
 """The entry point. Each command imports only what it needs, which keeps --help quick and the exporter small."""
 
 import asyncio
+import io
 import os
 import sys
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from kube_vitals import event_loop, flags, logs
@@ -11,21 +13,55 @@ from kube_vitals.model.text import printable
 from kube_vitals.settings import Settings
 
 
+class _HeldOutput(io.StringIO):
+    """Collects what a command prints, so that one place deals with an output that cannot be written."""
+
+    def isatty(self) -> bool:
+        return os.isatty(1)
+
+
 def main() -> None:
     try:
-        given = vars(flags.parser().parse_args())
-        logs.configure(given["log.level"], given["log.format"])
-        status = _COMMANDS[given["command"]](given)
-        sys.stdout.flush()
+        with redirect_stdout(_HeldOutput()) as output:
+            status = _run_command()
+        _write(output.getvalue())
     except UsageError as error:
-        print(f"kube-vitals: {printable(str(error))}", file=sys.stderr)
+        with suppress(OSError):
+            print(f"kube-vitals: {printable(str(error))}", file=sys.stderr)
         status = 2
     except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)
+
+
+def _run_command() -> int:
+    try:
+        given = vars(flags.parser().parse_args())
+    except SystemExit as ended:  # after --help, --version or a wrong flag
+        return int(ended.code or 0)
+    logs.configure(given["log.level"], given["log.format"])
+    return _COMMANDS[given["command"]](given)
+
+
+def _write(output: str) -> None:
+    if not output:
+        return
+    if not sys.stdout:
+        raise UsageError("cannot write the output: standard output is closed")
+    try:
+        sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "replace"))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"cannot write the output: {error.strerror}") from None
 
 
 def _serve(given: dict[str, Any]) -> int:
@@ -39,9 +75,9 @@ def _serve(given: dict[str, Any]) -> int:
 def _check(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
     from kube_vitals import app
-    from kube_vitals.outputs import report_json, terminal
+    from kube_vitals.outputs import progress, report_json, terminal
 
-    with terminal.progress() as show_progress:
+    with progress.display() as show_progress:
         report = asyncio.run(app.check(settings, given["duration"], show_progress))
     if given["output"] == "json":
         sys.stdout.write(report_json.render(report))

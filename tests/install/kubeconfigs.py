@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import json
 import re
+import time
 
 import aiohttp
 import yaml
@@ -15,6 +17,11 @@ NOWHERE = "https://127.0.0.1:1"
 
 def encoded(content):
     return base64.b64encode(content).decode()
+
+
+def id_token(lifetime):
+    claims = base64.urlsafe_b64encode(json.dumps({"exp": int(time.time()) + lifetime}).encode()).decode().rstrip("=")
+    return f"header.{claims}.signature"
 
 
 def document(cluster=None, user=None, name="lab"):

@@ -33,4 +33,4 @@ class Plugin:
         if lifetime is not None:
             status["expirationTimestamp"] = timestamp(time.time() + lifetime)
         answer = json.dumps({"apiVersion": API_VERSION, "kind": "ExecCredential", "status": status})
-        self.does(f"{first}\ncat <<'END'\n{answer}\nEND\n")
+        self.does(f"{first}\ncat <<END\n{answer}\nEND\n")

@@ -1,7 +1,6 @@
 """When exec plugins and OIDC providers are asked, and what is said when they fail."""
 
 import asyncio
-import base64
 import json
 import time
 
@@ -9,11 +8,11 @@ import psutil
 import pytest
 from aiohttp import web
 
-from kube_vitals.kube.credentials import CredentialsError, access, helper
+from kube_vitals.kube.credentials import CredentialsError, access
 from lab.background import HttpServer
 from lab.pki import Authority
 from lab.waiting import wait_for
-from tests.install.kubeconfigs import NOWHERE, authorization, encoded, eventually, load
+from tests.install.kubeconfigs import NOWHERE, authorization, encoded, eventually, id_token, load
 from tests.install.plugins import Plugin
 
 TOKEN = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJhbGljZSJ9.c2lnbmF0dXJl"
@@ -131,7 +130,7 @@ def test_a_failing_plugin_is_paused_and_then_tried_again(run, tmp_path, plugin):
 @pytest.mark.parametrize(
     ("script", "settings", "cause"),
     [
-        (f"echo {TOKEN}", {}, "failed to decode process output"),
+        (f"echo {TOKEN}", {}, "printed no ExecCredential: JSON is malformed"),
         ("echo null", {}, "printed no ExecCredential"),
         (f"echo 'denied: {TOKEN}' >&2; exit 1", {}, "denied: [hidden]"),
         ('echo "bad key $KEY" >&2; exit 1', {"env": [{"name": "KEY", "value": "open sesame"}]}, "bad key [hidden]"),
@@ -157,7 +156,7 @@ def test_a_hanging_plugin_is_blamed_and_then_killed_with_its_children(run, tmp_p
     plugin.does(f'sleep 300 & echo $! > "{noted}.new"; mv "{noted}.new" "{noted}"; wait')
     credentials = run(load(tmp_path, user=plugin.user()))
     monkeypatch.setattr(access, "PATIENCE", 0.1)
-    monkeypatch.setattr(helper, "TIMEOUT", 8 if end == "time-out" else 300)
+    monkeypatch.setattr(access, "TIMEOUT", 8 if end == "time-out" else 300)
 
     assert f"exec plugin {plugin.path}: no answer" in run(outcome(credentials))
     grandchild = psutil.Process(int(run(asyncio.to_thread(wait_for, noted.read_text, "the plugin to start"))))
@@ -178,11 +177,6 @@ def test_a_hanging_plugin_is_blamed_and_then_killed_with_its_children(run, tmp_p
     wait_for(is_gone, "the plugin's child to end")
     if end == "time-out":
         assert "no answer within 8s" in run(outcome(credentials))
-
-
-def id_token(lifetime):
-    claims = base64.urlsafe_b64encode(json.dumps({"exp": int(time.time()) + lifetime}).encode()).decode().rstrip("=")
-    return f"header.{claims}.signature"
 
 
 @pytest.mark.parametrize("trusted", [True, False])

@@ -1,7 +1,11 @@
 """Each kind of credential and route, judged by the real API server."""
 
 import asyncio
+import shlex
+import subprocess
+import sys
 from contextlib import asynccontextmanager
+from subprocess import DEVNULL, PIPE
 
 import aiohttp
 import pytest
@@ -13,6 +17,7 @@ from lab.gateway import Gateway
 from lab.pki import Authority
 from tests.install.kubeconfigs import address_of, document, encoded, eventually, load, whoami, write
 from tests.install.plugins import Plugin
+from tests.install.terminals import Terminal
 
 ALICE, BOB = "system:serviceaccount:default:alice", "system:serviceaccount:default:bob"
 
@@ -68,8 +73,8 @@ def test_in_cluster_follows_token_rotation_without_a_child(run, cluster, tokens,
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(cluster.apiserver.port))
     monkeypatch.setattr(access, "REREAD_INTERVAL", 0.1)
+    monkeypatch.delattr(asyncio.BaseEventLoop, "subprocess_exec")
     credentials = run(Credentials.load(None, None))
-    monkeypatch.delattr(asyncio, "create_subprocess_exec")
     context = run(credentials.access()).ssl
     assert run(whoami(credentials)) == ALICE
 
@@ -213,3 +218,77 @@ def test_the_exporter_waits_out_a_failing_plugin_behind_a_url_with_a_path(cluste
 
             exporter.expect("informer_synced", 1, resource="configmaps")
             assert token not in exporter.output() + exporter.scrape().text + str(exporter.report())
+
+
+QUICK_CHECK = ("check", "--duration=1s", "--resources.include=configmaps")
+
+
+def command(cluster, folder, user, *arguments):
+    kubeconfig = write(folder / "kubeconfig", document(address_of(cluster), user))
+    return [sys.executable, "-m", "kube_vitals", *arguments, f"--kubeconfig={kubeconfig}"]
+
+
+def test_check_and_rbac_wait_for_a_slow_login_and_say_what_it_asks(cluster, tmp_path):
+    plugin = Plugin(tmp_path)
+    plugin.gives(token=cluster.tokens["admin"], first="echo 'Enter the code WDJB-MJHT' >&2; sleep 9")
+    commands = [command(cluster, tmp_path, plugin.user(), *arguments) for arguments in (QUICK_CHECK, ["rbac"])]
+    runs = [subprocess.Popen(each, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, text=True) for each in commands]
+    for process, expected in zip(runs, ("Checked ", "apiGroups"), strict=True):
+        out, err = process.communicate()
+        assert (process.returncode, expected in out) == (0, True), out + err
+        assert "Enter the code WDJB-MJHT" in err
+    assert plugin.runs == 2
+
+
+def test_a_plugin_prompts_on_a_terminal_that_the_spinner_leaves_alone(cluster, tmp_path):
+    """The first token is refused, so the second prompt comes while the check is running."""
+    plugin = Plugin(tmp_path)
+    plugin.gives(token="$token", first='echo "$KUBERNETES_EXEC_INFO" >&2; printf "Token: " >&2; read token')
+    with Terminal(
+        command(cluster, tmp_path, plugin.user(interactiveMode="IfAvailable"), *QUICK_CHECK, "--duration=4s")
+    ) as terminal:
+        assert '"interactive": true' in terminal.read_until("Token: ")
+        terminal.type("revoked\n")
+        assert "Watching" in terminal.read_until("Token: ")
+        assert terminal.read_for(0.5) == ""
+        terminal.type(cluster.tokens["admin"] + "\n")
+        terminal.read_until("Checked ")
+        assert terminal.exit_status() == 0
+
+
+def test_a_plugin_that_must_never_prompt_gets_no_input(cluster, tmp_path):
+    plugin = Plugin(tmp_path)
+    plugin.does("read token || echo 'no input' >&2; exit 4")
+    with Terminal(command(cluster, tmp_path, plugin.user(), "rbac")) as terminal:
+        assert "no input" in terminal.read_until("process returned 4")
+        assert (terminal.exit_status(), plugin.runs) == (2, 1)
+
+
+def test_interrupting_a_password_prompt_restores_the_terminal(cluster, tmp_path):
+    plugin = Plugin(tmp_path)
+    plugin.does("stty -echo; printf 'Password: ' >&2; read password")
+    with Terminal(command(cluster, tmp_path, plugin.user(interactiveMode="Always"), *QUICK_CHECK)) as terminal:
+        terminal.read_until("Password: ")
+        assert not terminal.echoes
+        terminal.type("\x03")
+        assert (terminal.exit_status(), terminal.echoes) == (130, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "redirection", "cause"),
+    [
+        (QUICK_CHECK, ">/dev/full", "No space left on device"),
+        (["rbac"], ">&-", "standard output is closed"),
+        (["rbac", "--help"], "1</dev/null", "Bad file descriptor"),
+    ],
+)
+def test_an_unwritable_output_is_one_line_and_status_2(cluster, tmp_path, arguments, redirection, cause):
+    line = shlex.join(command(cluster, tmp_path, {"token": cluster.tokens["admin"]}, *arguments))
+    result = subprocess.run(f"{line} {redirection}", shell=True, stderr=PIPE, text=True)
+    assert (result.returncode, result.stderr.splitlines()[-1]) == (2, f"kube-vitals: cannot write the output: {cause}")
+    assert "Traceback" not in result.stderr
+
+
+def test_a_check_needs_neither_its_standard_error_nor_unicode(cluster, tmp_path):
+    line = shlex.join(command(cluster, tmp_path, {"token": cluster.tokens["admin"]}, *QUICK_CHECK))
+    assert b"Checked " in subprocess.check_output(f"PYTHONIOENCODING=ascii {line} 2>/dev/full", shell=True)

@@ -13,7 +13,7 @@ from kube_vitals.kube.credentials import Credentials, routes, search
 from kube_vitals.model.errors import UsageError
 from lab import programs
 from lab.pki import Authority
-from tests.install.kubeconfigs import authorization, document, encoded, load, write
+from tests.install.kubeconfigs import authorization, document, encoded, id_token, load, write
 
 SECRET = "s3cr3t-t0ken"
 CA = Authority()
@@ -221,16 +221,25 @@ def test_no_proxy(monkeypatch, server, no_proxy, direct):
     assert routes.proxy_for(URL(server), None) == (None if direct else URL("http://127.0.0.1:3128"))
 
 
-def test_neither_process_imports_the_kubernetes_api_client(tmp_path):
-    """It would cost the exporter 19 MiB, and the child half a second."""
-    path = write(tmp_path / "config", ORDINARY)
-    parent = f"import asyncio; from kube_vitals.kube.credentials import *; asyncio.run(Credentials.load('{path}', ''))"
-    child = f"from kube_vitals.kube.credentials import loader, search; loader.answer(search.locate('{path}', None))"
-
-    def imported(code):
-        return subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]).split()
-
-    assert not {b"kubernetes", b"yaml"} & set(imported(parent))
-    in_child = imported(child)
-    assert b"kubernetes.config.kube_config" in in_child
-    assert not {b"requests", b"pydantic", b"asyncio", b"kubernetes.client.api_client"} & set(in_child)
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"token": SECRET},
+        {"tokenFile": "token"},
+        {"username": "me", "password": "pw"},
+        {"client-certificate-data": encoded(PAIR.certificate), "client-key-data": encoded(PAIR.key)},
+        {"auth-provider": {"name": "oidc", "config": {"id-token": id_token(3600)}}},
+    ],
+    ids=lambda user: next(iter(user)),
+)
+def test_credentials_that_are_written_down_need_no_other_process_and_no_kubernetes_package(tmp_path, user):
+    (tmp_path / "token").write_text(SECRET)
+    path = write(tmp_path / "config", document(user=user))
+    script = f"""
+import asyncio, sys
+from kube_vitals.kube.credentials import Credentials
+sys.addaudithook(lambda event, _: event == "subprocess.Popen" and print("started a process"))
+asyncio.run(asyncio.run(Credentials.load({str(path)!r}, None)).access())
+print("kubernetes" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"

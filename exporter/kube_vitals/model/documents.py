@@ -3,7 +3,7 @@
 These files hold secrets, so no error quotes their content.
 """
 
-import codecs
+import io
 import json
 from contextlib import suppress
 from typing import TypeVar
@@ -15,12 +15,7 @@ T = TypeVar("T")
 
 
 def decode_text(content: bytes) -> str:
-    # Windows PowerShell's `>` writes UTF-16.
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", "replace")
-    else:
-        text = content.decode("utf-8-sig", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace").read()
 
 
 def parse_document(content: bytes, shape: type[T]) -> T:

@@ -5,17 +5,18 @@ import logging
 import math
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from kube_vitals.kube.credentials import helper, routes, search
-from kube_vitals.kube.credentials.profile import CredentialsError, Grant, Profile
+from kube_vitals.kube.credentials import child, routes, search
+from kube_vitals.kube.credentials.profile import CredentialsError, Grant, Issuer, Profile
 from kube_vitals.model import pem
 from kube_vitals.model.errors import UsageError
+from kube_vitals.model.text import duration, printable
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,9 @@ REREAD_INTERVAL = 60.0
 RENEW_AHEAD = 60.0
 # Shorter than any request's own time-out, which would blame the API server. The plugin itself may run on.
 PATIENCE = 7.0
+# With nobody at a terminal, a plugin that takes this long waits for a login that will not come.
+TIMEOUT = 30.0
+_LOGIN_HINT = "if it waits for a login, log in with kubectl first"
 # After a failure or a repeated rejection. A plugin's pause doubles, since each run may call a cloud's API.
 FIRST_PAUSE = 1.0
 LONGEST_PAUSE = 30.0
@@ -45,6 +49,9 @@ class Credentials:
         url = routes.server_url(profile.server)
         self.server = str(url).rstrip("/")
         self.origin = profile.origin
+        # While true, a plugin may be prompting on the terminal. `before_prompt` is called first, to clear it.
+        self.prompting = False
+        self.before_prompt: Callable[[], None] = lambda: None
         self._profile = profile
         self._proxy = routes.proxy_for(url, profile.proxy)
         self._issuer = profile.issuer
@@ -66,13 +73,20 @@ class Credentials:
     async def load(cls, kubeconfig: str | None, context: str | None) -> Self:
         """Find and check the configuration. It dials nothing and runs no plugin."""
         try:
-            profile = await helper.ask(search.locate(kubeconfig, context), Profile)
+            profile = search.locate(kubeconfig, context)
         except CredentialsError as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(printable(str(error))) from None
         try:
             return cls(profile)
         except CredentialsError as error:
             raise UsageError(f"{profile.origin}: {error}") from None
+
+    async def log_in(self) -> None:
+        """Wait for the first credentials for as long as they take, as kubectl does."""
+        if self._issuer:
+            await self._renew(patient=True)
+            if self._failure and child.has_terminal():  # a retry would prompt again
+                raise UsageError(self._failure)
 
     async def access(self) -> Access:
         now = time.monotonic()
@@ -84,7 +98,7 @@ class Credentials:
         if self._renewal:
             _, unfinished = await asyncio.wait([self._renewal], timeout=PATIENCE)
             if unfinished:
-                raise CredentialsError(f"{self._issuer}: no answer yet; {helper.LOGIN_HINT}")
+                raise CredentialsError(f"{self._issuer}: no answer yet; {_LOGIN_HINT}")
         if self._failure:
             raise CredentialsError(self._failure)
         return self._access
@@ -108,10 +122,10 @@ class Credentials:
         self._last_setback = now
         self._paused_until = now + self._pause
 
-    async def _renew(self) -> None:
+    async def _renew(self, patient: bool = False) -> None:
         try:
             if self._issuer and time.time() >= self._grant_due:
-                self._accept(await helper.ask(self._issuer, Grant))
+                self._accept(await self._ask(self._issuer, patient))
             else:
                 self._access = self._assemble(self._grant)
             self._failure = None
@@ -127,8 +141,19 @@ class Credentials:
             self._reread_due = time.monotonic() + REREAD_INTERVAL
             self._renewal = None
 
+    async def _ask(self, issuer: Issuer, patient: bool) -> Grant:
+        self.prompting = issuer.may_prompt and child.has_terminal()
+        try:
+            if self.prompting:
+                self.before_prompt()
+            async with asyncio.timeout(None if self.prompting or (patient and issuer.may_prompt) else TIMEOUT):
+                return await issuer.issue(self.prompting)
+        except TimeoutError:
+            raise CredentialsError(f"no answer within {duration(TIMEOUT)}; {_LOGIN_HINT}") from None
+        finally:
+            self.prompting = False
+
     def _accept(self, grant: Grant) -> None:
-        self._issuer = grant.next_request or self._issuer
         self._access, self._grant = self._assemble(grant), grant
         now = time.time()
         left = math.inf if grant.expires is None else grant.expires - now

@@ -1,41 +1,32 @@
-"""Turn a kubeconfig context or a service account into a Profile. Runs in the child process."""
+"""Turn a kubeconfig context or a service account into a Profile."""
 
 import base64
 import os
+from pathlib import Path
 from urllib.parse import quote
 
-import msgspec
-
-from kube_vitals.kube.credentials import kubeconfig, library
+from kube_vitals.kube.credentials import kubeconfig
 from kube_vitals.kube.credentials.kubeconfig import Cluster, User
-from kube_vitals.kube.credentials.profile import (
-    CredentialsError,
-    FindKubeconfig,
-    FindServiceAccount,
-    Material,
-    Profile,
-    RefreshOidc,
-    RunPlugin,
-)
+from kube_vitals.kube.credentials.oidc import OidcProvider
+from kube_vitals.kube.credentials.plugin import ExecPlugin
+from kube_vitals.kube.credentials.profile import CredentialsError, Issuer, Material, Profile
 from kube_vitals.model.documents import decode_text
 
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
 
 
-def service_account(request: FindServiceAccount) -> Profile:
-    token, authority = Material(path=f"{request.folder}/token"), Material(path=f"{request.folder}/ca.crt")
-    token.read("service account token")
-    authority.read("service account CA")
-    if not os.environ.get("KUBERNETES_SERVICE_PORT"):
+def service_account(folder: Path) -> Profile:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT")
+    if not port:
         raise CredentialsError("KUBERNETES_SERVICE_HOST is set, but KUBERNETES_SERVICE_PORT is not")
-    library.skip_http_imports()
-    loaded = library.load_service_account(token.path, authority.path)
-    return Profile("the pod's service account", loaded.host, authority=authority, token=token)
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    token, authority = Material(path=f"{folder}/token"), Material(path=f"{folder}/ca.crt")
+    return Profile("the pod's service account", server, authority=authority, token=token)
 
 
-def context(request: FindKubeconfig) -> Profile:
-    name, cluster, user = kubeconfig.select(request.files, request.context)
-    origin = f"kubeconfig {os.pathsep.join(request.files)}, context {name!r}"
+def context(files: dict[str, bytes], context_name: str | None) -> Profile:
+    name, cluster, user = kubeconfig.select(files, context_name)
+    origin = f"kubeconfig {os.pathsep.join(files)}, context {name!r}"
     try:
         return _profile(origin, cluster, user)
     except (ValueError, CredentialsError) as error:
@@ -58,22 +49,16 @@ def _profile(origin: str, cluster: Cluster, user: User) -> Profile:
     token = Material(user.token, user.token_file)
     if token and user.username:
         raise ValueError("the user has both a token and a username; remove one")
-
-    if not user.username:
-        library.skip_http_imports()
-    # Certificates and keys are kept from the package's loader, which would copy them to disk.
-    address = msgspec.structs.replace(cluster, certificate_authority="", certificate_authority_data="")
-    login = {"username": user.username, "password": user.password} if user.username else {}
-    loaded = library.load_context(msgspec.to_builtins(address), login)
-    basic = [("Authorization", loaded.authorization)] if loaded.authorization else []
+    login = base64.b64encode(f"{user.username}:{user.password}".encode()).decode()
+    basic = [("Authorization", f"Basic {login}")] if user.username else []
     # As in client-go, credentials that are written down keep a plugin from running.
     return Profile(
         origin,
-        loaded.host,
+        cluster.server,
         authority=authority,
-        verify=loaded.verify_ssl,
-        server_name=loaded.tls_server_name,
-        proxy=loaded.proxy,
+        verify=not cluster.insecure_skip_tls_verify,
+        server_name=cluster.tls_server_name or None,
+        proxy=cluster.proxy_url or None,
         certificate=certificate,
         key=key,
         token=token,
@@ -111,11 +96,11 @@ def _impersonation(user: User) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers if value]
 
 
-def _issuer(cluster: Cluster, user: User, authority: Material) -> RunPlugin | RefreshOidc | None:
+def _issuer(cluster: Cluster, user: User, authority: Material) -> Issuer | None:
     if provider := user.auth_provider:
         if provider.name != "oidc":
             raise ValueError(f"kubectl has dropped the auth-provider {provider.name!r}; use your cloud's exec plugin")
-        return RefreshOidc(provider.config)
+        return OidcProvider(provider.config)
     if not user.exec:
         return None
     told = {
@@ -126,4 +111,4 @@ def _issuer(cluster: Cluster, user: User, authority: Material) -> RunPlugin | Re
         "proxy-url": cluster.proxy_url,
         "config": next((entry.extension for entry in cluster.extensions if entry.name == _PLUGIN_EXTENSION), None),
     }
-    return RunPlugin(msgspec.to_builtins(user.exec), {key: value for key, value in told.items() if value})
+    return ExecPlugin(user.exec, {key: value for key, value in told.items() if value})

@@ -21,7 +21,7 @@ class Extension(Struct):
     extension: Any = None
 
 
-class Cluster(Struct, rename="kebab", omit_defaults=True):
+class Cluster(Struct, rename="kebab"):
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False

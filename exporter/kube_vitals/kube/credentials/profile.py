@@ -1,7 +1,7 @@
-"""What passes between the exporter and its child process."""
+"""One cluster and one user, as plain values."""
 
 from pathlib import Path
-from typing import Any
+from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
@@ -12,12 +12,12 @@ class CredentialsError(Exception):
     """No credentials can be had just now. The message is one line, free of secrets."""
 
 
-class Message(Struct, frozen=True, tag=True):
+class _Secret(Struct, frozen=True):
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}>"  # most hold secrets
+        return f"<{type(self).__name__}>"
 
 
-class Material(Message, frozen=True):
+class Material(_Secret, frozen=True):
     """A token, certificate or key, in place or in a file that may be replaced at any time. A readable file wins."""
 
     text: str = ""
@@ -40,34 +40,25 @@ class Material(Message, frozen=True):
         return text
 
 
-class FindKubeconfig(Message, frozen=True):
-    """`files` holds each path with its content, since the child could not open a /dev/fd/N of the exporter."""
+class Grant(_Secret, frozen=True):
+    """What an issuer gave. `expires` is Unix time."""
 
-    files: dict[str, bytes]
-    context: str | None
-
-
-class FindServiceAccount(Message, frozen=True):
-    folder: str
+    token: str = ""
+    certificate: str = ""
+    key: str = ""
+    expires: float | None = None
 
 
-class RunPlugin(Message, frozen=True):
-    settings: dict[str, Any]
-    cluster: dict[str, Any]
+class Issuer(Protocol):
+    """An exec plugin or an OIDC provider. Its `str` names it in messages."""
 
-    def __str__(self) -> str:
-        return f"exec plugin {self.settings['command']}"
+    may_prompt: ClassVar[bool]
 
-
-class RefreshOidc(Message, frozen=True):
-    settings: dict[str, str]
-
-    def __str__(self) -> str:
-        return f"OIDC provider {self.settings.get('idp-issuer-url', '')}".rstrip()
+    async def issue(self, on_terminal: bool) -> Grant: ...
 
 
-class Profile(Message, frozen=True):
-    """One cluster and one user. `origin` says where they were found."""
+class Profile(_Secret, frozen=True):
+    """`origin` says where the cluster and the user were found."""
 
     origin: str
     server: str
@@ -79,22 +70,4 @@ class Profile(Message, frozen=True):
     key: Material = Material()
     token: Material = Material()
     headers: tuple[tuple[str, str], ...] = ()
-    issuer: RunPlugin | RefreshOidc | None = None
-
-
-class Grant(Message, frozen=True):
-    """What an issuer gave. `expires` is Unix time; `next_request` replaces a request that works only once."""
-
-    token: str = ""
-    certificate: str = ""
-    key: str = ""
-    expires: float | None = None
-    next_request: RefreshOidc | None = None
-
-
-class Failure(Message, frozen=True):
-    cause: str
-
-
-Request = FindKubeconfig | FindServiceAccount | RunPlugin | RefreshOidc
-Answer = Profile | Grant | Failure
+    issuer: Issuer | None = None

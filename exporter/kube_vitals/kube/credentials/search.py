@@ -3,12 +3,13 @@
 import os
 from pathlib import Path
 
-from kube_vitals.kube.credentials.profile import CredentialsError, FindKubeconfig, FindServiceAccount
+from kube_vitals.kube.credentials import describe
+from kube_vitals.kube.credentials.profile import CredentialsError, Profile
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
-def locate(kubeconfig: str | None, context: str | None) -> FindKubeconfig | FindServiceAccount:
+def locate(kubeconfig: str | None, context: str | None) -> Profile:
     if kubeconfig:
         paths = [kubeconfig] if _exists(kubeconfig) else _split(kubeconfig)
         return _read([_expand(path) for path in paths], context)
@@ -19,7 +20,7 @@ def locate(kubeconfig: str | None, context: str | None) -> FindKubeconfig | Find
         raise CredentialsError(f"no file named in KUBECONFIG exists: {', '.join(listed)}")
     in_pod = bool(os.environ.get("KUBERNETES_SERVICE_HOST")) and not context
     if in_pod and _exists(f"{SERVICE_ACCOUNT}/token"):
-        return FindServiceAccount(str(SERVICE_ACCOUNT))
+        return describe.service_account(SERVICE_ACCOUNT)
     default = _expand("~/.kube/config")
     if _exists(default):
         return _read([default], context)
@@ -31,11 +32,12 @@ def locate(kubeconfig: str | None, context: str | None) -> FindKubeconfig | Find
     raise CredentialsError(f"no kubeconfig: {default} does not exist; pass --kubeconfig or set KUBECONFIG")
 
 
-def _read(paths: list[str], context: str | None) -> FindKubeconfig:
+def _read(paths: list[str], context: str | None) -> Profile:
     try:
-        return FindKubeconfig({path: Path(path).read_bytes() for path in paths}, context)
+        files = {path: Path(path).read_bytes() for path in paths}
     except OSError as error:
         raise CredentialsError(f"cannot read kubeconfig {error.filename}: {error.strerror}") from None
+    return describe.context(files, context)
 
 
 def _split(paths: str) -> list[str]:
