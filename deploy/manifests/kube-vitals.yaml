@@ -50,6 +50,8 @@ rules:
   - apiGroups:
     - admissionregistration.k8s.io
     resources:
+    - mutatingadmissionpolicies
+    - mutatingadmissionpolicybindings
     - mutatingwebhookconfigurations
     - validatingadmissionpolicies
     - validatingadmissionpolicybindings
@@ -101,6 +103,8 @@ rules:
     - certificates.k8s.io
     resources:
     - certificatesigningrequests
+    - clustertrustbundles
+    - podcertificaterequests
     verbs:
     - list
     - watch
@@ -166,6 +170,7 @@ rules:
     - resource.k8s.io
     resources:
     - deviceclasses
+    - devicetaintrules
     - resourceclaims
     - resourceclaimtemplates
     - resourceslices
@@ -188,6 +193,13 @@ rules:
     - storageclasses
     - volumeattachments
     - volumeattributesclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - storagemigration.k8s.io
+    resources:
+    - storageversionmigrations
     verbs:
     - list
     - watch

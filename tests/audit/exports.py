@@ -93,6 +93,12 @@ FORMS = {
     "EKS Insights CSV": lambda events: as_csv([{"@timestamp": TIME, "@message": json.dumps(e)} for e in events]),
     "AKS storage account": lambda events: as_lines(azure(events)),
     "AKS event hub": lambda events: json.dumps({"records": azure(events)}).encode(),
+    "AKS event hub, through Fluent Bit": lambda events: as_lines(
+        [{"topic": "audit", "partition": 0, "offset": 7, "error": None, "payload": {"records": azure(events)}}]
+    ),
+    "AKS event hub, through Fluent Bit as text": lambda events: as_lines(
+        [{"topic": "audit", "key": None, "payload": json.dumps({"records": azure(events)})}]
+    ),
     "AKS AzureDiagnostics": lambda events: indented(
         [{"Category": "kube-audit", "log_s": json.dumps(e)} for e in events]
     ),

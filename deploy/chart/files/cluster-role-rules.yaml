@@ -5,8 +5,8 @@
     serviceaccounts, services]
   verbs: [list, watch]
 - apiGroups: [admissionregistration.k8s.io]
-  resources: [mutatingwebhookconfigurations, validatingadmissionpolicies, validatingadmissionpolicybindings,
-    validatingwebhookconfigurations]
+  resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations,
+    validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations]
   verbs: [list, watch]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -24,7 +24,7 @@
   resources: [cronjobs, jobs]
   verbs: [list, watch]
 - apiGroups: [certificates.k8s.io]
-  resources: [certificatesigningrequests]
+  resources: [certificatesigningrequests, clustertrustbundles, podcertificaterequests]
   verbs: [list, watch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -48,7 +48,8 @@
   resources: [clusterrolebindings, clusterroles, rolebindings, roles]
   verbs: [list, watch]
 - apiGroups: [resource.k8s.io]
-  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates,
+    resourceslices]
   verbs: [list, watch]
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
@@ -56,4 +57,7 @@
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments,
     volumeattributesclasses]
+  verbs: [list, watch]
+- apiGroups: [storagemigration.k8s.io]
+  resources: [storageversionmigrations]
   verbs: [list, watch]

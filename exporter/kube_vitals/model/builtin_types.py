@@ -14,6 +14,7 @@ NAMESPACED = _types(
         "apps": "controllerrevisions daemonsets deployments replicasets statefulsets",
         "autoscaling": "horizontalpodautoscalers",
         "batch": "cronjobs jobs",
+        "certificates.k8s.io": "podcertificaterequests",
         "coordination.k8s.io": "leases",
         "discovery.k8s.io": "endpointslices",
         "networking.k8s.io": "ingresses networkpolicies",
@@ -27,18 +28,20 @@ NAMESPACED = _types(
 CLUSTER_SCOPED = _types(
     {
         "": "namespaces nodes persistentvolumes",
-        "admissionregistration.k8s.io": "mutatingwebhookconfigurations validatingadmissionpolicies "
+        "admissionregistration.k8s.io": "mutatingadmissionpolicies mutatingadmissionpolicybindings "
+        "mutatingwebhookconfigurations validatingadmissionpolicies "
         "validatingadmissionpolicybindings validatingwebhookconfigurations",
         "apiextensions.k8s.io": "customresourcedefinitions",
         "apiregistration.k8s.io": "apiservices",
-        "certificates.k8s.io": "certificatesigningrequests",
+        "certificates.k8s.io": "certificatesigningrequests clustertrustbundles",
         "flowcontrol.apiserver.k8s.io": "flowschemas prioritylevelconfigurations",
         "networking.k8s.io": "ingressclasses ipaddresses servicecidrs",
         "node.k8s.io": "runtimeclasses",
         "policy": "podsecuritypolicies",
         "rbac.authorization.k8s.io": "clusterrolebindings clusterroles",
-        "resource.k8s.io": "deviceclasses resourceslices",
+        "resource.k8s.io": "deviceclasses devicetaintrules resourceslices",
         "scheduling.k8s.io": "priorityclasses",
         "storage.k8s.io": "csidrivers csinodes storageclasses volumeattachments volumeattributesclasses",
+        "storagemigration.k8s.io": "storageversionmigrations",
     }
 )

@@ -50,13 +50,15 @@ class _Envelope(Struct):
     # A line that Fluent Bit, Vector or one of the above did not parse.
     log: Raw = _ABSENT
     message: Raw = _ABSENT
+    # Fluent Bit's Kafka input, which reads an Azure event hub.
+    payload: Raw = _ABSENT
 
     proto_payload: Raw = field(default=_ABSENT, name="protoPayload")
     audit_id: Raw = field(default=_ABSENT, name="auditID")
 
     def content(self) -> Raw | None:
         batches = (self.items, self.events, self.log_events, self.results, self.records)
-        singles = (self.at_message, self.properties, self.log_s, self.log, self.message)
+        singles = (self.at_message, self.properties, self.log_s, self.log, self.message, self.payload)
         return next(filter(None, batches + singles), self.value if self.column else None)
 
 
