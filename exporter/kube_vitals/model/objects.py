@@ -70,6 +70,7 @@ class LeaseSpec(Schema, frozen=True):
     acquire_time: datetime | None = None
     renew_time: datetime | None = None
     lease_transitions: int | None = None
+    strategy: str | None = None
 
 
 class Lease(FullObject, frozen=True):

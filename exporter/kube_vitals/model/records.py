@@ -3,17 +3,21 @@
 import json
 import sys
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple, Self, TypeVar
 
+import msgspec
+
 from kube_vitals.model.objects import LEADER_ANNOTATION, FullMeta, Lease, Namespace
-from kube_vitals.model.text import shortened
+from kube_vitals.model.text import printable, shortened
 
 T = TypeVar("T")
 Labels = tuple[tuple[str, str], ...]
 
 NODE_LEASE_NAMESPACE = "kube-node-lease"
+# The field managers of electors that renew on a schedule, however long each renewal takes.
+_FIXED_RATE_MANAGERS = ("fabric8", "kubert")
 _BLOCKING_CONDITIONS = {
     "NamespaceDeletionDiscoveryFailure": "discovery",
     "NamespaceDeletionGroupVersionParsingFailure": "discovery",
@@ -78,17 +82,19 @@ class NamespaceRecord(NamedTuple):
 
 class LockRecord(NamedTuple):
     holder: str
+    # 0 where the record does not say.
     duration: float
     # These two are on the holder's clock.
     acquired: float | None
     renewed: float | None
     # On the API server's clock.
     written: float | None = None
-    # Whether it has every field that an election writes.
+    # Whether an election wrote it, as far as its fields tell.
     elected: bool = True
     ignored: bool = False
     manager: str = ""
     labels: Labels = ()
+    fixed_rate: bool = False
 
     def same_renewal(self, other: "LockRecord") -> bool:
         return self[:4] == other[:4]
@@ -104,13 +110,8 @@ class LockRecord(NamedTuple):
             or meta.labels.get("k8s.io/component") == "kube-apiserver"
         ):
             return None
-        holder = spec.holder_identity or ""
-        # Heartbeats and mutexes leave fields out, and a member that marks its presence names the Lease after itself.
-        # Old clients blank the times on release.
-        complete = spec.acquire_time and spec.renew_time and spec.lease_duration_seconds and holder != meta.name
-        elected = spec.lease_transitions is not None and bool(complete or spec.holder_identity == "")
         times = _unix(spec.acquire_time), _unix(spec.renew_time)
-        record = cls(holder, spec.lease_duration_seconds or 0, *times, elected=elected)
+        record = cls(spec.holder_identity or "", spec.lease_duration_seconds or 0, *times, elected=_is_elected(lease))
         return record._with_metadata(meta, '"f:renewTime"', '"f:holderIdentity"')
 
     @classmethod
@@ -120,27 +121,29 @@ class LockRecord(NamedTuple):
             return None
         try:
             fields = json.loads(meta.annotations.leader)
-            # The Python client writes the duration as a string, and times without a zone.
-            times = [
+            # The Python client writes times without a zone.
+            acquired, renewed = (
                 _unix(datetime.fromisoformat(text)) if (text := fields.get(key)) else None
                 for key in ("acquireTime", "renewTime")
-            ]
-            record = cls(
-                str(fields["holderIdentity"] or ""), int(fields.get("leaseDurationSeconds") or 0), times[0], times[1]
             )
-            readable = record.holder.isprintable() and 0 <= record.duration < 2**31
+            # fabric8 names the duration its own way, and leaves the holder out on release.
+            by_fabric8 = "leaseDuration" in fields
+            holder = fields.get("holderIdentity") if by_fabric8 else fields["holderIdentity"]
+            duration = _seconds(fields.get("leaseDuration" if by_fabric8 else "leaseDurationSeconds"))
+            record = cls(str(holder or ""), duration, acquired, renewed, fixed_rate=by_fabric8)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
             return None
-        return record._with_metadata(meta, f'"f:{LEADER_ANNOTATION}"') if readable else None
+        return record._with_metadata(meta, f'"f:{LEADER_ANNOTATION}"')
 
     def _with_metadata(self, meta: FullMeta, *fields: str) -> Self:
         writes = [(entry.time.timestamp(), entry.manager) for entry in meta.writers(*fields) if entry.time]
         written, manager = max(writes) if writes else (None, "")
         return self._replace(
-            holder=shortened(self.holder, 300),
+            holder=shortened(printable(self.holder), 300),
             written=written,
             manager=manager,
             ignored=meta.ignored,
+            fixed_rate=self.fixed_rate or manager.startswith(_FIXED_RATE_MANAGERS),
             labels=_shared(tuple(sorted(meta.labels.items()))),
         )
 
@@ -150,6 +153,32 @@ class Marked(NamedTuple):
 
     terminating: Terminating | None
     lock: LockRecord | None
+
+
+def _is_elected(lease: Lease) -> bool:
+    """Tells a leader lock from the heartbeats, mutexes and presence markers that are also kept in Leases."""
+    meta, spec, holder = lease.metadata, lease.spec, lease.spec.holder_identity
+    if spec.strategy:  # coordinated election, which writes no acquireTime
+        return True
+    if not holder:  # a release may blank every other field
+        return spec.lease_transitions is not None
+    # Heartbeats and mutexes leave fields out, and a member that marks its presence names the Lease after itself.
+    if not (spec.acquire_time and spec.renew_time and spec.lease_duration_seconds) or holder == meta.name:
+        return False
+    if spec.lease_transitions is not None:
+        return True
+    # The Python client counts no transitions. Unlike a mutex it renews, and unlike a marker it belongs to no member.
+    was_renewed = spec.renew_time - spec.acquire_time >= timedelta(seconds=1)
+    return was_renewed and not meta.owner_references and f"-{holder}-" not in f"-{meta.name}-"
+
+
+def _seconds(duration: object) -> float:
+    """15, the Python client's "15", or fabric8's "PT15S" and 15.000000000. Anything else is unknown, and 0."""
+    try:
+        seconds = msgspec.convert(duration, timedelta, strict=False).total_seconds()
+    except (msgspec.ValidationError, UnicodeError):
+        return 0
+    return seconds if 0 < seconds < 2**31 else 0
 
 
 def _unix(time: datetime | None) -> float | None:

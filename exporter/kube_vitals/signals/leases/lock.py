@@ -8,6 +8,7 @@ from kube_vitals.model.histogram import Histogram
 from kube_vitals.model.records import LockRecord
 from kube_vitals.model.resources import LEASES, ObjectRef
 from kube_vitals.signals.leases.cadence import Cadence
+from kube_vitals.signals.leases.write_delay import Renewal
 
 LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 30)
 RECENT = 300
@@ -26,7 +27,7 @@ class Lock:
         self.latency = Histogram(LATENCY_BUCKETS)
         self.holder_changes: dict[Cause, int] = {"restart": 0, "handover": 0, "takeover": 0}
         # Unix times.
-        self.restarts: deque[float] = deque(maxlen=20)
+        self.restarts: deque[float] = deque(maxlen=100)
         self.deleted_at: float | None = None
         # The outcome of the last direct read since the record changed, and its monotonic time.
         self.confirmed = False
@@ -45,8 +46,13 @@ class Lock:
         return self._clock.monotonic() - self._changed_at
 
     @property
+    def has_unknown_duration(self) -> bool:
+        """Nothing then says when the holder's time is up, so the lock cannot be judged."""
+        return bool(self.record.holder) and not self.record.duration
+
+    @property
     def overdue(self) -> bool:
-        return self.age > self.record.duration
+        return self.age > self.record.duration and not self.has_unknown_duration
 
     @property
     def cadence(self) -> float | None:
@@ -87,7 +93,9 @@ class Lock:
             self._cadence.interrupt()
         # The first renewal follows the acquisition at once, so that interval is no cadence.
         if record.holder and record.renewed and record.renewed != record.acquired and unbroken:
-            latency = self._cadence.renewed(record.renewed, self._clock.monotonic(), self._clock.now() - record.renewed)
+            latency = self._cadence.renewed(
+                Renewal(record.renewed, self._clock.monotonic(), self._clock.now() - record.renewed, record.written)
+            )
             if latency is not None:
                 self.latency.observe(latency)
                 self._samples.append((self._clock.now(), latency))
@@ -102,8 +110,11 @@ class Lock:
             return "restart" if host_of(record.holder) in self._hosts else "takeover" if previous.holder else "handover"
         # Both clocks must show the gap: this one alone means that the exporter was held up, the holder's alone a step.
         stamped_gap = (record.renewed or 0) - (previous.renewed or 0)
-        seen_gap = self.age > previous.duration and (unbroken or self.confirmed)
+        seen_gap = self.age > previous.duration > 0 and (unbroken or self.confirmed)
         return "restart" if seen_gap and stamped_gap > previous.duration else None
 
     def _new_cadence(self) -> Cadence:
-        return Cadence(self.record.duration, whole_seconds=self.ref.type != LEASES)
+        record, legacy = self.record, self.ref.type != LEASES
+        # client-go's legacy records have whole seconds; those of the Java and Python electors are finer.
+        whole_seconds = legacy and not (record.renewed or 0) % 1
+        return Cadence(record.duration, legacy=legacy, whole_seconds=whole_seconds, fixed_rate=record.fixed_rate)
