@@ -10,7 +10,13 @@ from kube_vitals.inputs.context import Context
 from kube_vitals.kube.errors import ApiError, UnreadableError
 from kube_vitals.kube.framing import LineFramer
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.model.server_metrics import ServerMetrics, WatchListCounter, WebhookCounter, WebhookId
+from kube_vitals.model.server_metrics import (
+    QUICK_WATCH_LIST_SECONDS,
+    ServerMetrics,
+    WatchListCounter,
+    WebhookCounter,
+    WebhookId,
+)
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +40,7 @@ _WANTED = tuple(
         "process_start_time_seconds",
     )
 )
+_WATCH_LIST_BUCKET, _QUICK_BOUND = f"{_WATCH_LIST}bucket".encode(), f'le="{QUICK_WATCH_LIST_SECONDS}"'.encode()
 # prometheus-client's parser would hold the event loop ten times as long, and renames samples.
 _SAMPLE = re.compile(r"(\w+)(?:\{(.*)\})? (\S+)")
 _LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
@@ -49,7 +56,8 @@ class Parser:
 
     def feed(self, chunk: bytes) -> None:
         for line in self._framer.feed(chunk):
-            if line.startswith(_WANTED) and (sample := _SAMPLE.match(line.decode(errors="replace"))):
+            wanted = line.startswith(_WANTED) or (line.startswith(_WATCH_LIST_BUCKET) and _QUICK_BOUND in line)
+            if wanted and (sample := _SAMPLE.match(line.decode(errors="replace"))):
                 try:
                     if math.isfinite(value := float(sample[3])):
                         self._add(sample[1], dict(_LABEL.findall(sample[2] or "")), value)
@@ -76,7 +84,8 @@ class Parser:
                 reading.counters[WebhookCounter(webhook, "calls")] += value
                 reading.counters[WebhookCounter(webhook, "blocked")] += value * (labels["succeeded"] == "false")
         elif name.startswith(_WATCH_LIST):
-            reading.counters[WatchListCounter(_type(labels), name.removeprefix(_WATCH_LIST))] += value
+            what = "quick" if name.endswith("_bucket") else name.removeprefix(_WATCH_LIST)
+            reading.counters[WatchListCounter(_type(labels), what)] += value
         elif name == "process_start_time_seconds":
             reading.process = str(value)
         elif value >= 0:  # -1 stands for "not known"

@@ -26,9 +26,27 @@ _MAX_RETRY_AFTER = 300
 _HEARTBEAT_INTERVAL = 5.0
 _HEARTBEAT_INTERVAL_WHILE_DOWN = 2.0
 _HEARTBEAT_TIMEOUT = 8.0
+# The API server closes a connection that is idle for 90 s.
+_LINE_IDLE_SECONDS = 80
 
 # "fresh" never reuses a connection, so that a load balancer picks an API server anew.
 Pool = Literal["shared", "fresh", "heartbeat"]
+
+
+class Line:
+    """A kept connection of its own, which a TCP load balancer leaves on one API server. Its owner closes it."""
+
+    def __init__(self) -> None:
+        # Rises when the connection is made, and each time that it is replaced.
+        self.connections = 0
+        self.session = _new_session(self._connect, idle_seconds=_LINE_IDLE_SECONDS)
+
+    async def close(self) -> None:
+        await self.session.close()
+
+    def _connect(self, address: tuple[Any, ...]) -> socket.socket:
+        self.connections += 1
+        return _probing_socket(address)
 
 
 class Exchange:
@@ -52,12 +70,12 @@ class Exchange:
         self.allow(0)
         self._cut = True
 
-    async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
+    async def read(self, limit: int = MAX_BODY_BYTES, limit_name: str = "body_size") -> bytes:
         chunks, size = [], 0
         async for chunk in self.response.content.iter_any():
             size += len(chunk)
             if size > limit:
-                raise TooLargeError("body_size", limit)
+                raise TooLargeError(limit_name, limit)
             chunks.append(chunk)
         return b"".join(chunks)
 
@@ -98,7 +116,7 @@ class ApiClient:
         headers: Mapping[str, str] | None = None,
         *,
         timeout: float = 30,
-        pool: Pool = "shared",
+        pool: Pool | Line = "shared",
     ) -> AsyncIterator[Exchange]:
         """A successful response, still to be read. `verb` is only what the request is counted as."""
         if self.outage and pool != "heartbeat":
@@ -138,7 +156,7 @@ class ApiClient:
         headers: Mapping[str, str] | None = None,
         *,
         timeout: float = 30,
-        pool: Pool = "shared",
+        pool: Pool | Line = "shared",
     ) -> Answer:
         async with self.open(verb, path, params, headers, timeout=timeout, pool=pool) as exchange:
             response = exchange.response
@@ -179,12 +197,14 @@ class ApiClient:
         if session := self._sessions.pop("shared", None):
             await session.close()
 
-    def _session(self, pool: Pool) -> AbstractAsyncContextManager[aiohttp.ClientSession]:
+    def _session(self, pool: Pool | Line) -> AbstractAsyncContextManager[aiohttp.ClientSession]:
+        if isinstance(pool, Line):
+            return nullcontext(pool.session)
         # Not `Connection: close`: aiohttp drops the end of a gzip body if the server closes before it is all read.
         if pool == "fresh":
-            return _new_session()
+            return _new_session(_probing_socket)
         if pool not in self._sessions:
-            self._sessions[pool] = _new_session()
+            self._sessions[pool] = _new_session(_probing_socket)
         return nullcontext(self._sessions[pool])
 
     async def _send(
@@ -236,9 +256,11 @@ def _describe(error: Exception) -> str:
     return f"the connection broke ({type(error).__name__})"
 
 
-def _new_session() -> aiohttp.ClientSession:
+def _new_session(
+    connect: Callable[[tuple[Any, ...]], socket.socket], idle_seconds: float = 15
+) -> aiohttp.ClientSession:
     # No limit on connections: each watch holds one.
-    connector = aiohttp.TCPConnector(limit=0, socket_factory=_probing_socket)
+    connector = aiohttp.TCPConnector(limit=0, socket_factory=connect, keepalive_timeout=idle_seconds)
     return aiohttp.ClientSession(
         connector=connector,
         timeout=aiohttp.ClientTimeout(),

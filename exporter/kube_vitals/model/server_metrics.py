@@ -21,8 +21,12 @@ class WebhookCounter(NamedTuple):
     what: str | float
 
 
+# One of the histogram's bounds. Nodes and small types make many streaming lists, nearly all of them quicker.
+QUICK_WATCH_LIST_SECONDS = 0.8
+
+
 class WatchListCounter(NamedTuple):
-    """`what` is count or sum."""
+    """`what` is count, sum, or quick: the count of those that took up to QUICK_WATCH_LIST_SECONDS."""
 
     type: ResourceType
     what: str

@@ -1,0 +1,42 @@
+"""How long to wait between two reads of the page.
+
+While an API server writes the page, it admits no other request. So the more a read costs it, the rarer reads become.
+"""
+
+from collections import deque
+from statistics import median_low
+
+_FASTER_WHILE_LOADING = 4
+_SHORTEST_PAUSE = 0.25
+_LONGEST_PAUSE = 60.0
+# About 300 rows a second, which keeps an API server well under 1% of a core.
+_BYTES_PER_SECOND = 80_000
+_PAUSE_PER_WAIT = 10
+# A page that outgrows the server's socket buffer makes the server wait for the network, for 1% of its time at most.
+_BUFFERED_BYTES = 32 * 1024
+_PAUSE_PER_TRANSFER = 100
+
+
+class ReadPacing:
+    def __init__(self, interval: float) -> None:
+        self._interval = interval
+        self._size = 0
+        self._failures = 0
+        # The pause that each recent answer's slowness asks for. One slow answer may be the exporter's own fault.
+        self._slowness: deque[float] = deque([0, 0], maxlen=3)
+
+    def answered(self, size: int, waited: float, transferred: float) -> None:
+        """`waited` is the seconds until the first byte, and `transferred` those from there to the last."""
+        self._size, self._failures = size, 0
+        transfer = transferred * _PAUSE_PER_TRANSFER if size > _BUFFERED_BYTES else 0
+        self._slowness.append(max(transfer, (waited + transferred) * _PAUSE_PER_WAIT))
+
+    def failed(self) -> None:
+        self._failures += 1
+
+    def pause(self, *, loading: bool) -> float:
+        if self._failures:
+            return max(self._interval, min(2.0 ** min(self._failures, 10), _LONGEST_PAUSE))
+        wanted = self._interval / _FASTER_WHILE_LOADING if loading else self._interval
+        bearable = max(self._size / _BYTES_PER_SECOND, median_low(self._slowness))
+        return max(wanted, _SHORTEST_PAUSE, min(bearable, _LONGEST_PAUSE))
