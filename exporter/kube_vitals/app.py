@@ -63,17 +63,13 @@ async def serve(settings: Settings) -> None:
     web_config = serving.WebConfig.load(settings.web.config_file)
     async with _connected(settings) as context, AsyncExitStack() as running:
         client, vitals = context.client, context.vitals
-        if vitals.audit:
-            from kube_vitals.inputs import audit
-
-            await running.enter_async_context(audit.running(settings.audit, vitals.audit))
+        await running.enter_async_context(cluster.watching(context))
         activity = Activity(client.requests, client.refusals, lambda: len(asyncio.all_tasks()))
         routes = web.application(vitals, VitalsCollector(vitals, activity))
         address = settings.web.listen_address
         await running.enter_async_context(serving.listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})
         gc.freeze()  # what was imported stays, so the collector need not walk it again
-        await running.enter_async_context(cluster.watching(context))
         await stopping.wait()
         log.info("stopping")
 

@@ -51,6 +51,20 @@ def _interval(value: str) -> float:
     return seconds
 
 
+def _threshold(given: str) -> tuple[str, float]:
+    from kube_vitals.signals.kinds import THRESHOLDS
+
+    name, _, value = given.partition("=")
+    if name not in THRESHOLDS:
+        raise ValueError(f"{name!r} is no threshold; there are {', '.join(THRESHOLDS)}")
+    unit = THRESHOLDS[name].unit
+    if unit == "seconds":
+        return name, parse_duration(value)
+    if not re.fullmatch(r"\d*\.?\d+(e[-+]?\d{1,2})?", value) or (unit == "share" and float(value) > 1):
+        raise ValueError(f"{name} takes {'a share from 0 to 1' if unit == 'share' else 'a number'}, not {value!r}")
+    return name, float(value)
+
+
 def _list_of(pattern: str, form: str) -> dict[str, Any]:
     """A flag that repeats, or takes commas."""
     check = _matching(pattern, form)
@@ -193,6 +207,14 @@ def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -
         default="5m",
         help="how overdue a deletion must be to be a finding; metrics ignore it (%(default)s)",
     )
+    add(
+        "--threshold",
+        action="append",
+        default=[],
+        type=_checked(_threshold),
+        metavar="ALERT.SETTING=VALUE",
+        help="a threshold that findings share with an alert, such as LeaderFlapping.restarts=3",
+    )
 
 
 def _add_serving_flags(command: argparse.ArgumentParser) -> None:
@@ -242,6 +264,7 @@ def settings_of(flags: dict[str, Any]) -> Settings:
         else WebSettings(),
         audit=AuditSettings(*audit),
         inflight_interval=None if flags["no_inflight"] else flags["inflight.interval"],
+        thresholds=dict(flags["threshold"]),
         read_logs=flags["controller.read_logs"],
     )
     _refuse_contradictions(settings)

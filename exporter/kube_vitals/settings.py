@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from kube_vitals.model.resources import EVENTS, ResourceType, ServedType
+from kube_vitals.registry import SIGNALS
 
-COLLECTORS = ("informers", "leases", "webhooks", "finalizers", "controllers")
+COLLECTORS = tuple(signal.name for signal in SIGNALS if signal.collector)
 
 
 class Address(NamedTuple):

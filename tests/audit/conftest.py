@@ -1,8 +1,10 @@
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 
-from kube_vitals.inputs.audit import running
+from kube_vitals.inputs.audit.live import receiving
+from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.settings import AuditSettings
 from lab import background
 from tests.audit.audited_lab import audited_lab
@@ -20,7 +22,7 @@ def start_inputs(stream):
     stream.clock.elapsed = 600
 
     def start(**settings):
-        inputs = running(AuditSettings(**settings), stream.audit)
+        inputs = receiving(AuditSettings(**settings), stream.audit, Tasks(Counter()))
         background.run(inputs.__aenter__())
         stack.callback(lambda: background.run(inputs.__aexit__(None, None, None)))
 

@@ -177,7 +177,7 @@ def test_a_fault_on_one_batch_does_not_end_the_stream(sender, stream, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(stream.audit, "observe", lambda _: 1 / 0)
         sender.post(BATCH)
-        wait_for(lambda: "lost a batch" in caplog.text, "the fault to be logged")
+        wait_for(lambda: "a task crashed" in caplog.text, "the fault to be logged")
     sender.post(BATCH)
     sender.wait_for_events(used=2)
 

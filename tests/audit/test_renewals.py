@@ -1,7 +1,7 @@
 import pytest
 
 from kube_vitals.model.resources import CONFIG_MAPS, LEASES
-from kube_vitals.outputs import audit_metrics, metrics
+from kube_vitals.outputs.series import audit as series
 from kube_vitals.signals.audit import renewals
 from tests.audit.events import Client
 
@@ -21,9 +21,9 @@ def test_renewals_are_timed_and_failures_counted(stream):
     found = stream.play(writes(writer(), [0, 2, 4], seconds=1) + timeout).audit.lease_renewals()[LOCK]
     assert (found.duration.count, found.duration.sum, found.recent_mean, found.failures) == (4, 8, 2, 1)
     assert found.last_failure == "Timeout: request did not complete"
-    published = {metric: (labels, value) for metric, labels, value in audit_metrics.samples(stream.audit)}
-    assert published[metrics.AUDIT_LEASE_RENEW_FAILURES] == (("apps", "operator", "lease"), 1)
-    assert published[metrics.AUDIT_LEASE_RENEW_DURATION] == (("apps", "operator", "lease"), found.duration)
+    published = {metric: (labels, value) for metric, labels, value in series.samples(stream.audit)}
+    assert published[series.AUDIT_LEASE_RENEW_FAILURES] == (("apps", "operator", "lease"), 1)
+    assert published[series.AUDIT_LEASE_RENEW_DURATION] == (("apps", "operator", "lease"), found.duration)
 
 
 def test_recent_figures_cover_five_minutes_and_counters_stay(stream):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kube_vitals.model.audit import Result
-from kube_vitals.outputs import audit_metrics
+from kube_vitals.outputs.series import audit as series
 from kube_vitals.signals.audit import informers, timeline
 from kube_vitals.signals.audit import stream as live
 from tests.audit.events import PLAIN_LIST, RELIST, STREAMING, Client, call_failure
@@ -55,7 +55,7 @@ def test_every_event_is_counted_by_its_result(stream):
     failure = operator.request("create", 1, code=500, message=call_failure("a.io", "EOF"))
     polls = operator.lists(range(10, 12 + timeline.REORDER_STEPS), PLAIN_LIST)
     stream.deliver(failure + failure + operator.request("get", 2) + polls + operator.list(3))
-    results = {labels: value for metric, labels, value in audit_metrics.samples(stream.audit) if len(labels) == 1}
+    results = {labels: value for metric, labels, value in series.samples(stream.audit) if len(labels) == 1}
     counted = {"used": 1 + len(polls), "duplicate": 1, "ignored": 1, "late": 1, "invalid": 0, "dropped": 0}
     assert results == {(result,): value for result, value in counted.items()}
     assert [errors.count for errors in stream.audit.webhook_errors()] == [1]

@@ -180,9 +180,10 @@ def test_a_foreground_deletion_points_at_the_webhook_that_guards_its_dependents(
 
 
 def test_a_dead_webhook_on_updates_keeps_a_finalizer_on(cluster, exporter, namespace, guard):
-    held = stuck_config_map(cluster, "behind-a-webhook", namespace)
     webhook, name = guard("configmaps", "UPDATE", "allow")
     cluster.api.delete(webhook.service)
+    wait_for_finding(exporter, "webhook_unavailable", name)
+    held = stuck_config_map(cluster, "behind-a-webhook", namespace)
     (cause,) = wait_for_finding(exporter, "finalizer_stuck", held["metadata"]["name"], has_causes)["causes"]
     assert (subject(cause), cause["kind"], cause["likely"]) == (name, "webhook_unavailable", False)
 

@@ -21,7 +21,12 @@ def converted_crd(cluster, kind, client_config):
 def test_a_probe_shows_what_a_quick_metadata_list_hides(cluster, stack, start_exporter):
     founding.create_large_secrets(cluster, 120)
     link = stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=1_000_000))
-    exporter = start_exporter("--informer.probe=secrets", "--no-apiserver-metrics", url=link.url)
+    exporter = start_exporter(
+        "--informer.probe=secrets",
+        "--threshold=InformerSyncSlow.longerThan=10s",
+        "--no-apiserver-metrics",
+        url=link.url,
+    )
     scrape = exporter.expect("informer_synced", 1, source="probe", resource="secrets")
     probe, own = (
         scrape.value("informer_sync_duration_seconds", source=s, resource="secrets") for s in ("probe", "self")

@@ -78,7 +78,8 @@ def test_a_hanging_fail_open_webhook_on_leases_is_the_cause_of_a_lost_lease(
     assert (lost["severity"], causes(lost)) == ("critical", ["policy"])
     assert exporter.scrape().value("webhook_call_errors_total", webhook="policy.example.com") > 0
 
-    # Someone who looks only afterwards sees no more calls, and must still be told.
+    # Someone who looks only afterwards sees no more calls. The totals prove nothing, but are worth a hint.
     _, report = check(cluster.admin_kubeconfig)
     (lost,) = findings(report, "lease_expired", "kube-controller-manager")
-    assert causes(lost) == ["policy"]
+    assert causes(lost) == []
+    assert any("policy.example.com intercepts its renewals" in line for line in lost["evidence"])

@@ -10,7 +10,7 @@ from lab import manifests, programs
 from lab.exporter import run
 from lab.leader import Leader
 from lab.process import free_port
-from tests.cluster.support import HOLD, check, reading, stuck_config_map, wait_for_finding
+from tests.cluster.support import HOLD, check, has_causes, reading, stuck_config_map, wait_for_finding
 
 # RBAC objects may be called almost anything.
 HOSTILE_NAME = "--all; $(touch pwned) '<img src=x onerror=alert(1)>' [bold red]"
@@ -50,8 +50,6 @@ def test_a_young_deletion_is_no_finding(cluster, namespace):
 @pytest.fixture(scope="module")
 def troubled(cluster, exporter):
     cluster.api.create(manifests.namespace("shop"))
-    stuck_config_map(cluster, "cart", "shop")
-    cluster.api.delete(manifests.namespace("shop"))
     cluster.api.terminate(
         manifests.manifest("rbac.authorization.k8s.io/v1", "ClusterRole", HOSTILE_NAME, finalizers=[HOLD])
     )
@@ -64,6 +62,9 @@ def troubled(cluster, exporter):
         manifests.webhook_configuration("policy", "policy.example.com", missing, rule, namespaceSelector=scope)
     )
     wait_for_finding(exporter, "webhook_unavailable", "policy")
+    stuck_config_map(cluster, "cart", "shop")
+    cluster.api.delete(manifests.namespace("shop"))
+    wait_for_finding(exporter, "namespace_stuck", "shop", has_causes)
 
 
 def test_the_tree_leads_from_cause_to_effect_and_cluster_text_stays_text(cluster, troubled):

@@ -27,7 +27,7 @@ def test_a_dead_lease_is_the_likely_cause_only_if_it_resembles_the_finalizer(wor
     world.terminating(
         "widgets.acme.io", "shop", "w", "acme.io/operator-cleanup", managers=(("acme.io/operator-cleanup", "manager"),)
     )
-    world.lock(lease, age=600, manager="manager")
+    world.lock(lease, age=7200, manager="manager")
     assert links(world)["w"] == ([lease.partition("/")[2]] if blamed else [])
 
 
@@ -41,7 +41,7 @@ def test_a_live_controller_that_fits_as_well_clears_the_dead_one(world):
 
 def test_built_in_finalizers_point_at_the_controller_manager(world):
     world.terminating("pods", "shop", "job-1", "batch.kubernetes.io/job-tracking")
-    world.lock("kube-system/kube-controller-manager", age=600)
+    world.lock("kube-system/kube-controller-manager", age=7200)
     assert links(world)["job-1"] == ["kube-controller-manager"]
 
 

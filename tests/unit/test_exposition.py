@@ -1,6 +1,7 @@
 from devtools.generate import metrics_doc
 from kube_vitals.kube.clock import ClusterClock
-from kube_vitals.outputs import collector, metrics, samples
+from kube_vitals.outputs import collector, metrics
+from kube_vitals.outputs.series import leases
 
 
 def test_the_metrics_page_is_generated_from_the_declarations():
@@ -28,7 +29,7 @@ def test_a_collector_that_fails_marks_its_input_down_and_spares_the_others(world
     def broken(*_):
         yield 1 / 0
 
-    monkeypatch.setattr(samples, "leases", broken)
+    monkeypatch.setattr(leases, "samples", broken)
     world.terminating("pods", "shop", "web")
     scrape = world.scrape()
     assert (scrape.value("input_up", input="leases"), scrape.value("finalizer_objects")) == (0, 1)

@@ -14,7 +14,7 @@ def test_a_teardown_of_50000_objects_keeps_exact_counts_and_capped_series(world)
     assert scrape.value("series_dropped", metric="kubevitals_finalizer_objects") == 2000 - MAX_SERIES
     report = world.report()
     assert len(report["findings"]) == 200
-    assert "45,000 further stuck objects" in [gap["what"] for gap in report["not_covered"]]
+    assert "1,800 further findings of the incidents listed" in [gap["what"] for gap in report["not_covered"]]
 
 
 def test_finalizers_that_embed_a_name_cannot_make_endless_series(world):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from kube_vitals.model.objects import FullObject, Lease
 from kube_vitals.model.records import LockRecord
 from kube_vitals.model.resources import CONFIG_MAPS, ENDPOINTS
-from kube_vitals.signals.diagnosis.leases import advised_timing
+from kube_vitals.signals.diagnosis.detectors.leases import advised_timing
 from lab import manifests
 from tests.unit.world import World, decoded
 

@@ -2,6 +2,7 @@ import pytest
 
 from kube_vitals.inputs.apiserver_metrics import Parser
 from kube_vitals.kube.errors import ApiError
+from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.model.webhook_objects import EndpointSlice, Event, Service
 from kube_vitals.signals.webhooks.problems import Backend, served_ports
 from kube_vitals.signals.webhooks.workloads import FailedCreate
@@ -236,3 +237,33 @@ def test_an_empty_bundle_is_a_problem_only_once_every_call_fails(world):
     assert world.scrape().active("webhook_problem", "reason") == {"ca_invalid"}
     world.server_metrics(counters(blocked=3, ok=1))
     assert world.scrape().value("webhook_problem") is None
+
+
+def test_a_failed_read_of_a_workload_ends_the_old_verdict_and_is_not_covered(world, clock):
+    configure(world)
+    workloads, failure = world.vitals.webhooks.workloads, failed_create(world, "first", FAILED)
+    workloads.note_read(failure, lacks_pods=True)
+    clock.advance(3000)
+    workloads.note_failed_read(failure, Failure(Reason.FORBIDDEN, "HTTP 403"))
+    assert world.scrape().value("webhook_blocked_workloads") is None
+    assert any("shop/web" in gap["what"] and gap["reason"] == "forbidden" for gap in world.report()["not_covered"])
+
+
+def test_reading_blocked_workloads_forgets_no_read(world):
+    configure(world)
+    workloads = world.vitals.webhooks.workloads
+    workloads.note_read(failed_create(world, "first", FAILED), lacks_pods=False)
+    for synced in (False, True):
+        workloads.events[""].sync.synced = synced
+        assert world.scrape().value("webhook_blocked_workloads") is None
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_the_calls_of_a_webhook_that_is_gone_are_forgotten(world, clock, configured):
+    if configured:
+        configure(world)
+    world.server_metrics("")
+    world.server_metrics(counters(ok=1))
+    clock.advance(3600)
+    world.server_metrics("")
+    assert len(world.vitals.webhooks.ledger.histories) == configured

@@ -38,7 +38,9 @@ class World:
         return Scrape(generate_latest(self._registry).decode())
 
     def report(self):
-        return json.loads(report_json.render(diagnose(self.vitals)))
+        report = diagnose(self.vitals)
+        assert "diagnosis" not in report.inputs, "a detector or linker crashed; see the captured log"
+        return json.loads(report_json.render(report))
 
     def cache_of(self, name):
         type_, informers = ResourceType.parse(name), self.vitals.informers

@@ -5,6 +5,9 @@ import logging
 import math
 import re
 from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 
 from kube_vitals.inputs.context import Context
 from kube_vitals.kube.errors import ApiError, UnreadableError
@@ -140,6 +143,15 @@ async def read_once(context: Context) -> None:
             log.warning("cannot read the API server's /metrics", extra={"fields": {"error": error.failure.message}})
         vitals.apiservers.failure = error.failure
         vitals.informers.forget_server_metrics()
+
+
+@asynccontextmanager
+async def running(context: Context) -> AsyncIterator[None]:
+    interval = context.vitals.settings.apiserver_metrics_interval
+    assert interval
+    async with context.tasks() as tasks:
+        tasks.start("apiserver metrics", partial(poll, context, interval))
+        yield
 
 
 async def poll(context: Context, interval: float) -> None:

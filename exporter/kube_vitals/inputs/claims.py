@@ -25,7 +25,7 @@ async def run(client: ApiClient, signal: FinalizerSignal, stuck_after: float) ->
         claims = {(claim.namespace, claim.name) for claim in signal.of_type(CLAIMS) if claim.due <= horizon}
         signal.claim_users = {key: users for key, users in signal.claim_users.items() if key in claims}
         unread = {namespace for namespace, _ in claims - signal.claim_users.keys()}
-        read_at = {namespace: 0 if namespace in unread else read_at[namespace] for namespace, _ in claims}
+        read_at = {namespace: 0 if namespace in unread else read_at.get(namespace, 0) for namespace, _ in claims}
         namespace = min(read_at, key=read_at.__getitem__, default=None)
         if namespace is not None and (namespace in unread or clock.monotonic() - read_at[namespace] > _REREAD_AFTER):
             names = {name for where, name in claims if where == namespace}

@@ -1,15 +1,12 @@
-"""Start every input that reads the API."""
+"""Start the watches that signals share, and the input of each signal that is switched on."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from kube_vitals.inputs import apiserver_metrics, claims, list_probe, tls_probe
+from kube_vitals import registry
 from kube_vitals.inputs.context import Context
-from kube_vitals.inputs.leases import LockWatches
 from kube_vitals.inputs.tasks import OnChange, Tasks
-from kube_vitals.inputs.types import TypeWatches
-from kube_vitals.inputs.webhooks import WebhookWatches
 from kube_vitals.kube.codecs import Codec
 from kube_vitals.kube.informer import Informer
 from kube_vitals.model.objects import Namespace
@@ -24,54 +21,30 @@ _CRD_PAGE_SIZE = 25
 
 @asynccontextmanager
 async def watching(context: Context) -> AsyncIterator[None]:
-    client, vitals, settings = context.client, context.vitals, context.vitals.settings
-    locks = LockWatches(context, vitals.leases) if vitals.leases else None
-    webhooks = WebhookWatches(context, vitals.webhooks) if vitals.webhooks else None
-    types = TypeWatches(context, locks.metadata_caches() if locks else {})
+    async with AsyncExitStack() as running:
+        _start_shared(context, await running.enter_async_context(context.tasks()))
+        for name in context.vitals.signals:
+            if module := registry.part("inputs", name):
+                await running.enter_async_context(module.running(context))
+        yield
+
+
+def _start_shared(context: Context, tasks: Tasks[str]) -> None:
+    client, vitals, gate = context.client, context.vitals, context.signal_gate
 
     def crd_changed() -> None:
-        types.rediscover()
-        if webhooks:
-            webhooks.follow_services()
+        for listener in context.crd_listeners:
+            listener()
 
-    async with Tasks[str]() as tasks:
-        tasks.start("heartbeat", partial(client.keep_heartbeat, vitals.note_outage))
-        if vitals.watches_crds:
-            path, codec = ServedType(CRDS, "v1", False).path(), Codec(Crd, catalog.of_crd)
-            crds = Informer(
-                client,
-                path,
-                codec,
-                vitals.conversions,
-                context.signal_gate,
-                observer=OnChange(crd_changed),
-                page_size=_CRD_PAGE_SIZE,
-            )
-            tasks.start("crds", crds.run)
-        if vitals.watches_namespaces:
-            # Metadata alone shows neither a Namespace's own finalizer nor what it waits for.
-            path = ServedType(NAMESPACES, "v1", False).path()
-            tasks.start(
-                "namespaces",
-                Informer(
-                    client, path, Codec(Namespace, NamespaceRecord.of), vitals.namespaces, context.signal_gate
-                ).run,
-            )
-        if locks:
-            tasks.start("leases", locks.run)
-        if webhooks:
-            tasks.start("webhooks", webhooks.run)
-        if vitals.webhooks and settings.probe_webhook_tls:
-            tasks.start("tls probe", partial(tls_probe.run, vitals.webhooks))
-        if vitals.watches_types:
-            tasks.start("discovery", types.follow_discovery)
-            tasks.start("conversions", types.check_conversions)
-            for type_ in settings.probed_types:
-                tasks.start(f"probe of {type_}", partial(list_probe.run, context, type_))
-        if vitals.finalizers:
-            tasks.start("claims", partial(claims.run, client, vitals.finalizers, settings.stuck_after))
-        if vitals.apiservers and settings.apiserver_metrics_interval:
-            tasks.start(
-                "apiserver metrics", partial(apiserver_metrics.poll, context, settings.apiserver_metrics_interval)
-            )
-        yield
+    tasks.start("heartbeat", partial(client.keep_heartbeat, vitals.note_outage))
+    if vitals.watches_crds:
+        path, codec = ServedType(CRDS, "v1", False).path(), Codec(Crd, catalog.of_crd)
+        crds = Informer(
+            client, path, codec, vitals.conversions, gate, observer=OnChange(crd_changed), page_size=_CRD_PAGE_SIZE
+        )
+        tasks.start("crds", crds.run)
+    if vitals.watches_namespaces:
+        # Metadata alone shows neither a Namespace's own finalizer nor what it waits for.
+        path = ServedType(NAMESPACES, "v1", False).path()
+        namespaces = Informer(client, path, Codec(Namespace, NamespaceRecord.of), vitals.namespaces, gate)
+        tasks.start("namespaces", namespaces.run)

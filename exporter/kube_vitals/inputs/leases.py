@@ -1,9 +1,10 @@
 """Watch the three types of leader lock, and read a lock directly before it is called expired."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from kube_vitals.inputs.context import Context
-from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.kube.codecs import Codec, MetadataCodec
 from kube_vitals.kube.errors import ApiError
 from kube_vitals.kube.informer import Informer
@@ -18,6 +19,22 @@ from kube_vitals.signals.leases.lock import Lock
 _TICK = 0.5
 
 
+@asynccontextmanager
+async def running(context: Context) -> AsyncIterator[None]:
+    assert context.vitals.leases
+    async with context.tasks() as tasks:
+        tasks.start("leases", LockWatches(context, context.vitals.leases).run)
+        yield
+
+
+def legacy_lock_caches(signal: LeaseSignal) -> dict[ResourceType, list[Cache[Marked]]]:
+    caches: dict[ResourceType, list[Cache[Marked]]] = {}
+    for (type_, _), feed in signal.feeds.items():
+        if type_ != LEASES:
+            caches.setdefault(type_, []).append(feed.cache)
+    return caches
+
+
 def _keep_lease(lease: Lease) -> Marked | None:
     record = LockRecord.of_lease(lease)
     return Marked(None, record) if record else None
@@ -25,6 +42,7 @@ def _keep_lease(lease: Lease) -> Marked | None:
 
 class LockWatches:
     def __init__(self, context: Context, signal: LeaseSignal) -> None:
+        self._context = context
         self._client = context.client
         self._signal = signal
         self._reading: set[ObjectRef] = set()
@@ -45,15 +63,8 @@ class LockWatches:
             for (type_, namespace), feed in signal.feeds.items()
         }
 
-    def metadata_caches(self) -> dict[ResourceType, list[Cache[Marked]]]:
-        caches: dict[ResourceType, list[Cache[Marked]]] = {}
-        for (type_, _), informer in self._informers.items():
-            if type_ != LEASES:
-                caches.setdefault(type_, []).append(informer.cache)
-        return caches
-
     async def run(self) -> None:
-        async with Tasks[str]() as tasks, asyncio.TaskGroup() as reads:
+        async with self._context.tasks() as tasks, asyncio.TaskGroup() as reads:
             for informer in self._informers.values():
                 tasks.start(informer.path, informer.run)
             while True:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Generic, Self, TypeVar
 
@@ -10,13 +11,14 @@ from kube_vitals.model.cache import Key
 log = logging.getLogger(__name__)
 K = TypeVar("K", bound=Hashable)
 
-_RESTART_AFTER = 5.0
+_RESTART_AFTER = 2.0
 
 
 class Tasks(Generic[K]):
-    """Named tasks that end with the `async with`. One that crashes is logged and restarted, and harms no other."""
+    """Named tasks that end with the `async with`. One that crashes is logged, counted and restarted alone."""
 
-    def __init__(self) -> None:
+    def __init__(self, crashes: Counter[str]) -> None:
+        self._crashes = crashes
         self._running: dict[K, asyncio.Task[None]] = {}
         self._unfinished: set[asyncio.Task[None]] = set()
 
@@ -24,7 +26,7 @@ class Tasks(Generic[K]):
         return name in self._running
 
     def start(self, name: K, work: Callable[[], Awaitable[None]]) -> None:
-        task = self._running[name] = asyncio.create_task(_keep_running(name, work))
+        task = self._running[name] = asyncio.create_task(self._keep_running(name, work))
         self._unfinished.add(task)
         task.add_done_callback(self._unfinished.discard)
 
@@ -41,6 +43,17 @@ class Tasks(Generic[K]):
         self.stop_all_but(())
         await asyncio.gather(*self._unfinished, return_exceptions=True)
 
+    async def _keep_running(self, name: K, work: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                await work()
+                return
+            except Exception:
+                log.exception("a task crashed and will be restarted", extra={"fields": {"task": str(name)}})
+                # Tasks that are keyed by an object come and go with it, and share one series.
+                self._crashes[name if isinstance(name, str) else "watch"] += 1
+                await asyncio.sleep(_RESTART_AFTER)
+
 
 class OnChange:
     """An informer's observer that calls `notify` for any change."""
@@ -53,13 +66,3 @@ class OnChange:
 
     def changed(self, key: Key) -> None:
         self._notify()
-
-
-async def _keep_running(name: object, work: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        try:
-            await work()
-            return
-        except Exception:
-            log.exception("a task crashed and will be restarted", extra={"fields": {"task": str(name)}})
-            await asyncio.sleep(_RESTART_AFTER)

@@ -44,7 +44,8 @@ class TypeWatches:
     async def follow_discovery(self) -> None:
         client = self._context.client
         discoverer = Discoverer(client)
-        async with Tasks[tuple[ServedType, str]]() as tasks:
+        self._informers.clear()  # after a crash, these have ended
+        async with self._context.tasks() as tasks:
             looks: list[float] = []
             while True:
                 try:

@@ -1,9 +1,12 @@
 """Watch webhook configurations, and only those Services and endpoints that they name."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from itertools import cycle
 
+from kube_vitals.inputs import tls_probe
 from kube_vitals.inputs.context import Context
 from kube_vitals.inputs.tasks import OnChange, Tasks
 from kube_vitals.kube.codecs import Codec
@@ -25,15 +28,35 @@ _SLICE_CODEC = Codec(EndpointSlice, served_ports)
 _WORKLOAD_CODEC = Codec(Workload, lambda workload: workload.lacks_pods() and not workload.metadata.ignored)
 
 
+@asynccontextmanager
+async def running(context: Context) -> AsyncIterator[None]:
+    signal = context.vitals.webhooks
+    assert signal
+    watches = WebhookWatches(context, signal)
+    context.crd_listeners.append(watches.follow_services)
+    async with context.tasks() as tasks:
+        tasks.start("webhooks", watches.run)
+        tasks.start("webhook problems", partial(_note_problems, signal))
+        if context.vitals.settings.probe_webhook_tls:
+            tasks.start("tls probe", partial(tls_probe.run, signal))
+        yield
+
+
+async def _note_problems(signal: WebhookSignal) -> None:
+    while True:
+        signal.note_problems()
+        await asyncio.sleep(1)
+
+
 class WebhookWatches:
     def __init__(self, context: Context, signal: WebhookSignal) -> None:
         self._context = context
         self._signal = signal
-        self._service_tasks = Tasks[Key]()
+        self._service_tasks: Tasks[Key] = context.tasks()
 
     async def run(self) -> None:
         client, gate = self._context.client, self._context.signal_gate
-        async with self._service_tasks, Tasks[str]() as tasks:
+        async with self._service_tasks, self._context.tasks() as tasks:
             for phase, cache in self._signal.admission.items():
                 path = ServedType(catalog.CONFIGURED_BY[phase], "v1", False).path()
                 codec = Codec(WebhookConfiguration, partial(catalog.of_configuration, phase))
@@ -72,6 +95,7 @@ class WebhookWatches:
         """No Event says that a workload has recovered, so look at those that an Event accuses, a few at a time."""
         workloads = self._signal.workloads
         while True:
+            workloads.forget_old_reads()
             suspects = [failure for failure in workloads.suspects() if failure.readable]
             await asyncio.sleep(0 if suspects else 1)
             for failure, turn in zip(suspects, cycle(range(_WORKLOAD_READS_PER_ROUND))):
@@ -80,7 +104,7 @@ class WebhookWatches:
                 try:
                     lacks_pods = await read_one(self._context.client, served, key, _WORKLOAD_CODEC, 10)
                     workloads.note_read(failure, lacks_pods=bool(lacks_pods))
-                except ApiError:
-                    pass  # the Event's age decides
+                except ApiError as error:
+                    workloads.note_failed_read(failure, error.failure)
                 if turn == _WORKLOAD_READS_PER_ROUND - 1 or failure is suspects[-1]:
                     await asyncio.sleep(_WORKLOAD_ROUND)

@@ -99,6 +99,7 @@ class Informer(Generic[T]):
                 await self._recover(setback)
         finally:
             self._client.pacing.informers -= 1
+            self._note_unsynced()  # whoever still holds the cache must not take it for current
 
     async def _attempt(self) -> None:
         async with self._gate.place() as leave_gate:
@@ -230,10 +231,13 @@ class Informer(Generic[T]):
             self._client.pacing.granted()
         state.synced, state.failure, state.unsynced_since = True, None, None
 
+    def _note_unsynced(self) -> None:
+        state = self.cache.sync
+        state.synced, state.unsynced_since = False, state.unsynced_since or self._clock.now()
+
     async def _recover(self, error: ApiError) -> None:
-        state, reason = self.cache.sync, error.failure.reason
-        state.synced = False
-        state.unsynced_since = state.unsynced_since or self._clock.now()
+        reason = error.failure.reason
+        self._note_unsynced()
         resync, self._resync_wanted = self._resync_wanted, False
         # Old servers keep a watch waiting while its cache cannot start. Only a list says why.
         unanswered = reason is Reason.TIMEOUT and self._watching_since is None and not self._client.outage

@@ -26,6 +26,11 @@ class Histogram:
             self._counts.insert(index, 0)
         self._counts[index] += count
 
+    def copy(self) -> "Histogram":
+        twin = Histogram()
+        twin._bounds, twin._counts, twin.sum = self._bounds.copy(), self._counts.copy(), self.sum
+        return twin
+
     @property
     def count(self) -> int:
         return sum(self._counts)

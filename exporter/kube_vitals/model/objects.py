@@ -23,6 +23,7 @@ class Meta(Schema, frozen=True):
     name: str = ""
     namespace: str = ""
     resource_version: str = ""
+    creation_timestamp: datetime | None = None
     annotations: Annotations = Annotations()
 
     @property

@@ -4,34 +4,79 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from kube_vitals.signals.diagnosis.findings import Finding, Report
+import msgspec
+
+from kube_vitals.signals.diagnosis.findings import Cause, Finding, Incident, Report
+
+Json = dict[str, Any]
 
 # Every cause is also listed as a finding, so a chain that is cut here can be followed there.
 _NESTING = 4
+# Past this many nested copies, a cause comes without its evidence and its own causes.
+_FULL_COPIES = 200
 
 
 def render(report: Report) -> str:
+    findings = _Findings()
     document = {
-        "findings": [_finding(finding, _NESTING) for finding in report.findings],
+        "findings": [findings.whole(finding, _NESTING) for finding in report.findings],
+        "incidents": [_incident(incident) for incident in report.incidents],
         "not_covered": [gap._asdict() for gap in report.not_covered],
-        "notes": report.notes,
-        "inputs": report.inputs,
+        "notes": list(report.notes),
+        "inputs": dict(report.inputs),
     }
-    return json.dumps(document, indent=2) + "\n"
+    # json escapes all that could steer a terminal, but is ten times slower when it also indents.
+    return msgspec.json.format(json.dumps(document), indent=2) + "\n"
 
 
-def _finding(finding: Finding, nesting: int) -> dict[str, Any]:
-    causes = finding.causes if nesting else []
+class _Findings:
+    def __init__(self) -> None:
+        self._copies_left = _FULL_COPIES
+
+    def whole(self, finding: Finding, nesting: int) -> Json:
+        return _brief(finding) | {
+            "since": _time(finding.since),
+            "evidence": finding.evidence,
+            "causes": [self._cause(cause, nesting - 1) for cause in finding.causes] if nesting else [],
+            "next_step": finding.next_step,
+            "advice": finding.advice,
+            "incident": finding.incident,
+            "alert": finding.alert,
+            "controller": finding.controller and finding.controller._asdict(),
+        }
+
+    def _cause(self, cause: Cause, nesting: int) -> Json:
+        self._copies_left -= 1
+        finding = cause.finding
+        if self._copies_left >= 0:
+            copy = self.whole(finding, nesting)
+        else:
+            copy = self.whole(finding, 0) | {"evidence": [], "advice": "", "abridged": True}
+        return copy | {"likely": cause.likely, "link": cause.evidence}
+
+
+def _brief(finding: Finding) -> Json:
     return {
+        "id": finding.id,
         "kind": finding.kind,
         "severity": finding.severity,
         "object": finding.object._asdict(),
         "summary": finding.summary,
-        "since": f"{datetime.fromtimestamp(finding.since, UTC):%Y-%m-%dT%H:%M:%SZ}" if finding.since else None,
-        "evidence": finding.evidence,
-        "causes": [
-            _finding(cause.finding, nesting - 1) | {"likely": cause.likely, "link": cause.evidence} for cause in causes
-        ],
-        "next_step": finding.next_step,
-        "advice": finding.advice,
     }
+
+
+def _incident(incident: Incident) -> Json:
+    root = incident.root
+    return {
+        "name": incident.name,
+        "severity": incident.severity,
+        "since": _time(incident.since),
+        "root": _brief(root),
+        "controller": root.controller and root.controller._asdict(),
+        "findings": [finding.id for finding in incident.findings],
+        "left_out": incident.left_out,
+    }
+
+
+def _time(moment: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None

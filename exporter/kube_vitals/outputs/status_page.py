@@ -1,6 +1,7 @@
 """A report as one HTML page, with no script. Everything that is not a literal here passes through `_text`."""
 
 import html
+from collections.abc import Sequence
 
 from kube_vitals import __version__
 from kube_vitals.model.text import printable
@@ -73,7 +74,7 @@ def _branch(branch: Branch, now: float) -> str:
     )
 
 
-def _section(title: str, entries: list[str]) -> str:
+def _section(title: str, entries: Sequence[str]) -> str:
     items = "".join(f"<li>{_text(entry)}</li>" for entry in entries)
     return f"<section><h2>{title}</h2><ul>{items}</ul></section>" if entries else ""
 

@@ -1,14 +1,21 @@
 """The exporter's routes. None of them calls the API."""
 
+import asyncio
 import gzip
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client import ProcessCollector
 from prometheus_client.exposition import choose_encoder, gzip_accepted
+from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 
 from kube_vitals.outputs import report_json, status_page
-from kube_vitals.signals.diagnosis.report import diagnose
+from kube_vitals.outputs.collector import VitalsCollector
+from kube_vitals.outputs.latest import Shared
+from kube_vitals.signals.diagnosis.findings import Report
 from kube_vitals.signals.vitals import Vitals
 
 HEALTH_PATHS = ("/healthz", "/readyz")
@@ -18,20 +25,51 @@ _PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+# Between two long stretches of work, watches and probes get their turn.
+_BREATH = 0.001
 
 
-def application(vitals: Vitals, collector: Collector) -> web.Application:
-    registry = CollectorRegistry()
-    registry.register(collector)
-    ProcessCollector(registry=registry)
+class _Snapshot(Collector):
+    """Samples that were taken on the event loop, for a thread to encode."""
+
+    def __init__(self, families: list[Iterable[Family]]) -> None:
+        self._families = families
+
+    def collect(self) -> Iterable[Family]:
+        return chain(*self._families)
+
+
+def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
+    process = ProcessCollector(registry=None)
+
+    async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
+        collector.latest.get()
+        await asyncio.sleep(_BREATH)
+        snapshot = _Snapshot([collector.collect(), process.collect()])
+        return await asyncio.to_thread(
+            lambda: gzip.compress(encode(snapshot), compresslevel=1) if compress else encode(snapshot)
+        )
+
+    def shared_rendering(render: Callable[[Report], str]) -> Shared[bytes]:
+        async def rendered() -> bytes:
+            report = collector.latest.get()
+            return await asyncio.to_thread(lambda: render(report).encode())
+
+        return Shared(vitals.clock, rendered)
+
+    scrapes: dict[tuple[str, bool], Shared[bytes]] = {}
+    page_html = shared_rendering(lambda report: status_page.render(report, telemetry_path))
+    findings_json = shared_rendering(report_json.render)
 
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-        body, headers = encode(registry), {"Content-Type": content_type, "Vary": "Accept, Accept-Encoding"}
-        if gzip_accepted(request.headers.get("Accept-Encoding", "")):
-            body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=1), "gzip"
-        return web.Response(body=body, headers=headers)
+        compress = gzip_accepted(request.headers.get("Accept-Encoding", ""))
+        headers = {"Content-Type": content_type, "Vary": "Accept, Accept-Encoding"} | (
+            {"Content-Encoding": "gzip"} if compress else {}
+        )
+        shared = scrapes.setdefault((content_type, compress), Shared(vitals.clock, partial(scrape, encode, compress)))
+        return web.Response(body=await shared.get(), headers=headers)
 
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -40,12 +78,13 @@ def application(vitals: Vitals, collector: Collector) -> web.Application:
         return web.Response(text="ok\n") if vitals.ready() else web.Response(status=503, text="still syncing\n")
 
     async def page(_: web.Request) -> web.Response:
-        html = status_page.render(diagnose(vitals), telemetry_path)
-        return web.Response(text=html, content_type="text/html", headers=_PAGE_HEADERS)
+        return web.Response(
+            body=await page_html.get(), content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS
+        )
 
     async def findings(_: web.Request) -> web.Response:
         return web.Response(
-            text=report_json.render(diagnose(vitals)), content_type="application/json", headers=_PAGE_HEADERS
+            body=await findings_json.get(), content_type="application/json", charset="utf-8", headers=_PAGE_HEADERS
         )
 
     app = web.Application()

@@ -4,7 +4,8 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis.findings import Branch, Report, listing
+from kube_vitals.signals.diagnosis.findings import Branch, Report
+from kube_vitals.signals.gaps import listing
 
 _MOST_NAMES_IN_A_GAP = 12
 
@@ -13,8 +14,7 @@ def headline(report: Report) -> str:
     unseen = ", ".join(name for name, up in report.inputs.items() if not up)
     if not report.findings:
         return f"Cannot tell. Not readable: {unseen}." if unseen else "Nothing is wrong in what could be seen."
-    roots = sum(not finding.causes for finding in report.findings)
-    found = f"{text.count(len(report.findings), 'finding')}, from {text.count(roots, 'root cause')}."
+    found = f"{text.count(len(report.findings), 'finding')}, from {text.count(len(report.incidents), 'root cause')}."
     return f"{found} Not readable: {unseen}." if unseen else found
 
 

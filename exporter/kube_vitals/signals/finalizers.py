@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
@@ -12,6 +12,10 @@ from kube_vitals.model.records import Marked, NamespaceRecord, Terminating
 from kube_vitals.model.resources import NAMESPACES, ResourceType
 from kube_vitals.model.sync import Failure
 from kube_vitals.settings import Scope
+from kube_vitals.signals.signal import Signal
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 MAX_SERIES = 250
 MAX_NAMED_OBJECTS = 100
@@ -45,7 +49,7 @@ class Overdue(NamedTuple):
     unnamed_series: int
 
 
-class FinalizerSignal:
+class FinalizerSignal(Signal):
     def __init__(
         self,
         caches: dict[ResourceType, list[Cache[Marked]]],
@@ -59,6 +63,15 @@ class FinalizerSignal:
         self._caches = caches
         self._scope = scope
         self._clock = clock
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self | None:
+        if "finalizers" not in vitals.settings.collectors:
+            return None
+        return cls(vitals.informers.caches, vitals.namespaces, vitals.settings.scope, vitals.clock)
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return {"finalizers": self.up}
 
     @property
     def up(self) -> bool:

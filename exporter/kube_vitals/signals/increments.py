@@ -1,11 +1,17 @@
 """Turn the counters of several API servers, met one at a time through a load balancer, into increments."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.server_metrics import Counters, ServerMetrics
 from kube_vitals.model.sync import Failure
+from kube_vitals.signals.gaps import Gap
+from kube_vitals.signals.signal import Signal
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 _MAX_PROCESSES = 64
 
@@ -22,7 +28,7 @@ class _Process:
     seen_at: float
 
 
-class ApiServers:
+class ApiServers(Signal):
     def __init__(self, clock: Clock, interval: float) -> None:
         self.failure: Failure | None = None
         self.ever_read = False
@@ -30,6 +36,22 @@ class ApiServers:
         # A process that returns after this long is a new baseline, so that its old errors do not arrive as a burst.
         self._memory = max(600, 20 * interval)
         self._processes: dict[str, _Process] = {}
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self | None:
+        interval = vitals.settings.apiserver_metrics_interval
+        needed = vitals.settings.collectors & {"informers", "webhooks"}
+        return cls(vitals.clock, interval) if interval and needed else None
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return {"apiserver_metrics": self.up and not outage}
+
+    def settled(self) -> bool:
+        return bool(self.ever_read or self.failure)
+
+    def gaps(self) -> Iterator[Gap]:
+        if not self.up:
+            yield Gap.of("webhook call errors and type sizes (the API server's /metrics)", self.failure)
 
     @property
     def up(self) -> bool:

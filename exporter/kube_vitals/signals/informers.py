@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
 
+from kube_vitals.model import text
 from kube_vitals.model.cache import Cache
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import Marked
@@ -11,7 +13,12 @@ from kube_vitals.model.resources import Discovery, ResourceType
 from kube_vitals.model.server_metrics import ServerMetrics, WatchListCounter
 from kube_vitals.model.sync import Failure, InformerRow, Reason, SyncState, merged
 from kube_vitals.settings import Settings
+from kube_vitals.signals.gaps import Gap, listing
 from kube_vitals.signals.increments import Increments
+from kube_vitals.signals.signal import Signal, Watch
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 OWN_NAME = "kube-vitals"
 _WATCH_LIST_WINDOW = 3600
@@ -23,8 +30,10 @@ class Probe:
     size_bytes: int | None = None
 
 
-class InformerSignal:
+class InformerSignal(Signal):
     def __init__(self, settings: Settings, clock: Clock) -> None:
+        # Finalizers are read from the same watches.
+        self.watches_types = bool(settings.collectors & {"informers", "finalizers"})
         self.discovery: Discovery | None = None
         self.discovery_failure: Failure | None = None
         # One cache per watched namespace.
@@ -39,6 +48,36 @@ class InformerSignal:
         self._watch_lists: dict[ResourceType, deque[tuple[float, float, float]]] = {}
         # Process -> how often each type's own informers had synced when that process was last read.
         self._own_syncs: dict[str, Counter[ResourceType]] = {}
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self:
+        return cls(vitals.settings, vitals.clock)
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return (
+            {"discovery": bool(self.discovery and not self.discovery_failure and not outage)}
+            if self.watches_types
+            else {}
+        )
+
+    def watches(self) -> Iterator[Watch]:
+        return ((type_, cache) for type_, caches in self.caches.items() for cache in caches)
+
+    def settled(self) -> bool:
+        return not self.watches_types or bool(self.discovery or self.discovery_failure)
+
+    def gaps(self) -> Iterator[Gap]:
+        if self.watches_types and (self.discovery_failure or not self.discovery):
+            yield Gap.of("discovery, and so any type not yet known", self.discovery_failure)
+        for group, version in sorted(self._unavailable_since):
+            yield Gap(f"the types of {group}/{version}", "unavailable", "discovery of the group fails")
+        if self.discovery and (self._scope.include or self._scope.exclude):
+            left_out = sorted(map(str, self.discovery.types.keys() - self.caches.keys()))
+            yield Gap(listing(left_out), "switched_off", "--resources.include and --resources.exclude")
+
+    def checked(self) -> str:
+        synced = sum(all(cache.synced for cache in caches) for caches in self.caches.values())
+        return f"{synced} of {text.count(len(self.caches), 'type')}" if self.watches_types else ""
 
     def discovered(self, discovery: Discovery) -> None:
         self.discovery, self.discovery_failure = discovery, None
@@ -62,7 +101,7 @@ class InformerSignal:
             return Failure(Reason.UNAVAILABLE, f"discovery of the group {type_.group} fails")
         return Failure(Reason.NOT_FOUND, f"the cluster serves no listable type {type_}")
 
-    def rows(self) -> Iterator[InformerRow]:
+    def informer_rows(self) -> Iterator[InformerRow]:
         for type_, caches in self.caches.items():
             yield InformerRow("self", OWN_NAME, type_, merged([cache.sync for cache in caches]))
         for type_ in self.expected:
@@ -89,7 +128,7 @@ class InformerSignal:
                 means[type_] = sum(reading[2] for reading in recent) / sum(reading[1] for reading in recent)
         return self._served(means)
 
-    def observe(self, reading: ServerMetrics, increments: Increments) -> None:
+    def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
         self._server = reading
         own = Counter({type_: sum(cache.sync.syncs for cache in caches) for type_, caches in self.caches.items()})
         own_new = own - self._own_syncs.pop(reading.process, own)

@@ -1,9 +1,8 @@
 """Starts and stops the listener and the log follower."""
 
-import asyncio
 import ipaddress
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from kube_vitals import serving
@@ -11,37 +10,41 @@ from kube_vitals.inputs.audit.feed import Feed
 from kube_vitals.inputs.audit.follower import Follower
 from kube_vitals.inputs.audit.listener import Listener
 from kube_vitals.inputs.audit.token import BearerToken
+from kube_vitals.inputs.context import Context
+from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.model.errors import UsageError
 from kube_vitals.settings import Address, AuditSettings
 from kube_vitals.signals.audit import AuditSignal
 
 log = logging.getLogger(__name__)
 
-_RESTART_SECONDS = 1.0
+
+@asynccontextmanager
+async def running(context: Context) -> AsyncIterator[None]:
+    vitals = context.vitals
+    assert vitals.audit
+    async with receiving(vitals.settings.audit, vitals.audit, context.tasks()):
+        yield
 
 
 @asynccontextmanager
-async def running(settings: AuditSettings, audit: AuditSignal) -> AsyncIterator[None]:
+async def receiving(settings: AuditSettings, audit: AuditSignal, tasks: Tasks[str]) -> AsyncIterator[None]:
     feed = Feed(audit)
     async with AsyncExitStack() as stack:
-
-        def start(work: Callable[[], Awaitable[None]], name: str) -> None:
-            task = asyncio.create_task(_keep_running(work, name), name=name)
-            stack.push_async_callback(asyncio.wait, [task])
-            stack.callback(task.cancel)
-
+        follower = stack.enter_context(Follower(settings.log_path, feed)) if settings.log_path else None
+        await stack.enter_async_context(tasks)
         if address := settings.listen_address:
             config = serving.WebConfig.load(settings.web_config_file)
             token = BearerToken(settings.token_file) if settings.token_file else None
             _check_protection(address, config, token)
             listener = Listener(feed, token)
-            start(listener.work, "audit listener")
+            tasks.start("audit listener", listener.work)
             await stack.enter_async_context(serving.listen(listener.app, address, config))
         elif settings.token_file or settings.web_config_file:
             flag = "--audit.token-file" if settings.token_file else "--audit.web.config.file"
             raise UsageError(f"{flag} needs --audit.listen-address")
-        if settings.log_path:
-            start(stack.enter_context(Follower(settings.log_path, feed)).work, "audit log follower")
+        if follower:
+            tasks.start("audit log follower", follower.work)
         yield
 
 
@@ -64,13 +67,3 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-async def _keep_running(work: Callable[[], Awaitable[None]], name: str) -> None:
-    """A fault while working on one batch must not end the stream."""
-    while True:
-        try:
-            await work()
-        except Exception:
-            log.exception("The %s lost a batch", name)
-            await asyncio.sleep(_RESTART_SECONDS)

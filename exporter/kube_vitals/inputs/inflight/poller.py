@@ -8,7 +8,6 @@ from kube_vitals.inputs.context import Context
 from kube_vitals.inputs.inflight.pacing import ReadPacing
 from kube_vitals.inputs.inflight.page import NotListedError, parse
 from kube_vitals.inputs.inflight.servers import ServerLines
-from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.kube.client import Line
 from kube_vitals.kube.errors import ApiError, TooLargeError
 from kube_vitals.model.inflight import PATH, Page
@@ -29,7 +28,7 @@ _EARLY_METRICS_AT_MOST_EVERY = 20.0
 
 async def run(context: Context, signal: InflightSignal, interval: float) -> None:
     poller = _Poller(context, signal, interval)
-    async with Tasks[str]() as tasks:
+    async with context.tasks() as tasks:
         if context.vitals.apiservers:
             tasks.start("watch-list histogram", poller.read_metrics_when_a_stream_ends)
         await poller.run()

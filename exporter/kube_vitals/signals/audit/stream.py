@@ -5,7 +5,8 @@ verdict. While the stream is silent, that clock stands still, and nothing that d
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Self
 
 from kube_vitals.model.audit import Event, Result, unix_time
 from kube_vitals.model.clock import Clock
@@ -15,6 +16,11 @@ from kube_vitals.signals.audit.facts import Fact, FailedCall, LockWrite, Read, f
 from kube_vitals.signals.audit.informers import InformerTable
 from kube_vitals.signals.audit.renewals import LockOracle, LockTable, Renewals, judged, may_be_a_lock
 from kube_vitals.signals.audit.webhook_errors import WebhookErrors, WebhookErrorTable
+from kube_vitals.signals.gaps import Gap
+from kube_vitals.signals.signal import Signal
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 # Any cluster renews a lease every few seconds, and the API server sends a batch at least every 30 s.
 SILENT_AFTER = 180
@@ -26,7 +32,7 @@ _FURTHEST_AHEAD = 600
 _WATCHLESS_AFTER = 900
 
 
-class AuditSignal:
+class AuditSignal(Signal):
     def __init__(self, clock: Clock) -> None:
         self.is_leader_lock: LockOracle | None = None
         self.refusals: Counter[str] = Counter()
@@ -41,6 +47,24 @@ class AuditSignal:
         self._stream_time = 0.0
         self._swept_at = 0.0
         self._last_watch = 0.0
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self | None:
+        if not vitals.settings.audit.enabled:
+            return None
+        signal = cls(vitals.clock)
+        signal.is_leader_lock = vitals.leases.is_leader_lock if vitals.leases else None
+        return signal
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return {"audit": self.is_up()}
+
+    def gaps(self) -> Iterator[Gap]:
+        if not self.is_up():
+            yield Gap("controllers' informers", "silent", "no audit events are arriving")
+        elif self.omits_watches():
+            detail = "audit events arrive, but the policy or shipper omits watches"
+            yield Gap("controllers' informers", "no_watches", detail)
 
     def observe(self, events: Iterable[Event]) -> None:
         now = self._clock.now()

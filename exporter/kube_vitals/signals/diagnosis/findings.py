@@ -1,13 +1,21 @@
-"""The one model of findings that `check` and the status page both show. Its text is raw: outputs escape it."""
+"""The report that every output renders. Nothing in it changes once it is made. Its text is raw: outputs escape it."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from kube_vitals.model.resources import ObjectRef
+from kube_vitals.signals.gaps import Gap as Gap
+from kube_vitals.signals.kinds import Severity
 
-Severity = Literal["critical", "warning", "info"]
-_URGENCY = {"critical": 0, "warning": 1, "info": 2}
+URGENCY = {"critical": 0, "warning": 1, "info": 2}
+# Owner references are anyone's to write, so a chain can be of any length. Past this, effects are drawn side by side.
+_DEEPEST_BRANCH = 8
+
+
+def identity(kind: str, subject: ObjectRef, qualifier: str) -> str:
+    return hashlib.sha256(repr((kind, *subject, qualifier)).encode()).hexdigest()[:16]
 
 
 class Cause(NamedTuple):
@@ -17,7 +25,36 @@ class Cause(NamedTuple):
     likely: bool = False
 
 
-@dataclass(eq=False)
+class ControllerRef(NamedTuple):
+    """The workload that a finding is about, or that is meant to deal with its object."""
+
+    namespace: str
+    kind: str
+    name: str
+    likely: bool = False
+
+
+class AlertSubject(NamedTuple):
+    """The labels by which alerts name an object. Only those that its alerts carry are set."""
+
+    namespace: str = ""
+    workload_kind: str = ""
+    workload: str = ""
+    lease: str = ""
+    lock: str = ""
+    webhook: str = ""
+    phase: str = ""
+    configuration: str = ""
+    binding: str = ""
+    source: str = ""
+    controller: str = ""
+    group: str = ""
+    version: str = ""
+    resource: str = ""
+    finalizer: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
     kind: str
     severity: Severity
@@ -27,24 +64,16 @@ class Finding:
     next_step: str
     # Unix time.
     since: float | None = None
-    evidence: list[str] = field(default_factory=list)
-    causes: list[Cause] = field(default_factory=list)
+    evidence: Sequence[str] = field(default_factory=list)
+    # The first is the one whose incident it belongs to.
+    causes: Sequence[Cause] = field(default_factory=list, repr=False)
     advice: str = ""
-
-    def add_cause(self, cause: Cause) -> None:
-        """Links never form a loop, so there is always a root to start from."""
-        if all(known.finding is not cause.finding for known in self.causes) and self not in with_causes(
-            [cause.finding]
-        ):
-            self.causes.append(cause)
-
-
-class Gap(NamedTuple):
-    """Something that could not be seen."""
-
-    what: str
-    reason: str
-    detail: str
+    id: str = ""
+    incident: str = ""
+    alert: str | None = None
+    controller: ControllerRef | None = None
+    # Where `object` stands for many, the part of its name that lasts.
+    subject: ObjectRef | None = None
 
 
 class Branch(NamedTuple):
@@ -56,59 +85,73 @@ class Branch(NamedTuple):
     repeat: bool = False
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
+class Incident:
+    """A root cause with all its effects."""
+
+    name: str
+    # That of its gravest finding.
+    severity: Severity
+    since: float | None
+    # The root comes first, and each cause before its effects.
+    findings: Sequence[Finding] = field(repr=False)
+    # How many objects its findings are about, by kind, those that a cap left out included.
+    objects: Mapping[str, int]
+    # Findings that a cap left out.
+    left_out: int = 0
+
+    @property
+    def root(self) -> Finding:
+        return self.findings[0]
+
+    def tree(self) -> list[Branch]:
+        return _tree(self.findings)
+
+
+@dataclass(frozen=True)
 class Report:
     # Root causes first.
-    findings: list[Finding]
+    findings: Sequence[Finding]
     # Worth knowing, but nothing is failing.
-    notes: list[str]
-    not_covered: list[Gap]
-    inputs: dict[str, bool]
+    notes: Sequence[str]
+    not_covered: Sequence[Gap]
+    inputs: Mapping[str, bool]
     checked: str
     now: float
+    # The gravest first, and of those the newest.
+    incidents: Sequence[Incident] = ()
+    # The incident that each subject of an alert belongs to.
+    alerted: Mapping[AlertSubject, str] = field(default_factory=dict)
+    # Findings that a cap left out.
+    left_out: int = 0
 
     @property
     def blind(self) -> bool:
         return not all(self.inputs.values())
 
     def tree(self) -> list[Branch]:
-        effects: dict[Finding, list[tuple[Finding, Cause]]] = {finding: [] for finding in self.findings}
-        for finding in self.findings:
-            for cause in finding.causes:
-                effects[cause.finding].append((finding, cause))
-        shown: set[Finding] = set()
-
-        def branch(finding: Finding, link: Cause | None) -> Branch:
-            if finding in shown:
-                return Branch(finding, link, [], repeat=True)
-            shown.add(finding)
-            return Branch(finding, link, [branch(*effect) for effect in effects[finding]])
-
-        return [branch(finding, None) for finding in self.findings if not finding.causes]
+        return _tree(self.findings)
 
 
-def with_causes(findings: Iterable[Finding]) -> list[Finding]:
-    """The findings, and all that lies behind them, each once."""
-    found = dict.fromkeys(findings)
-    waiting = list(found)
+def _tree(findings: Sequence[Finding]) -> list[Branch]:
+    """Causes that are not among `findings` are passed over."""
+    effects: dict[Finding, list[tuple[Finding, Cause]]] = {finding: [] for finding in findings}
+    roots: list[Branch] = []
+    waiting: list[tuple[Finding, Cause | None, list[Branch], int]] = []
+    for finding in findings:
+        causes = [cause for cause in finding.causes if cause.finding in effects]
+        for cause in causes:
+            effects[cause.finding].append((finding, cause))
+        if not causes:
+            waiting.append((finding, None, roots, 0))
+    waiting.reverse()
+    shown: set[Finding] = set()
     while waiting:
-        for cause in waiting.pop().causes:
-            if cause.finding not in found:
-                found[cause.finding] = None
-                waiting.append(cause.finding)
-    return list(found)
-
-
-def ordered(findings: Iterable[Finding]) -> list[Finding]:
-    """Root causes first; among them, first those that lead to the worst, then the oldest."""
-    everything = with_causes(findings)
-    urgency = {finding: _URGENCY[finding.severity] for finding in everything}
-    for finding in everything:
-        for behind in with_causes([finding]):
-            urgency[behind] = min(urgency[behind], _URGENCY[finding.severity])
-    return sorted(everything, key=lambda f: (len(with_causes([f])), urgency[f], f.since or float("inf"), f.object))
-
-
-def listing(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+        finding, link, siblings, depth = waiting.pop()
+        branch = Branch(finding, link, [], repeat=finding in shown)
+        siblings.append(branch)
+        if not branch.repeat:
+            shown.add(finding)
+            below = branch.effects if depth < _DEEPEST_BRANCH else siblings
+            waiting += [(effect, cause, below, depth + 1) for effect, cause in reversed(effects[finding])]
+    return roots

@@ -1,52 +1,185 @@
+"""The engine: detect, link, break cycles, group into incidents, cap, and only then put into words."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Any
+
+from kube_vitals import registry
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis import coverage
-from kube_vitals.signals.diagnosis.commands import Kubectl
-from kube_vitals.signals.diagnosis.deletions import MAX_FINDINGS, DeletionFindings
-from kube_vitals.signals.diagnosis.findings import Finding, Gap, Report, ordered
-from kube_vitals.signals.diagnosis.informers import InformerFindings
-from kube_vitals.signals.diagnosis.leases import LeaseFindings
-from kube_vitals.signals.diagnosis.webhooks import WebhookFindings
+from kube_vitals.signals.diagnosis import coverage, incidents
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Note, Ownership, Remark, Survey, Words
+from kube_vitals.signals.diagnosis.findings import (
+    URGENCY,
+    AlertSubject,
+    Cause,
+    ControllerRef,
+    Finding,
+    Incident,
+    Report,
+    identity,
+)
+from kube_vitals.signals.diagnosis.graph import CLOCK_SLACK, CauseGraph, Node
+from kube_vitals.signals.diagnosis.incidents import Group
+from kube_vitals.signals.gaps import Gap
 from kube_vitals.signals.vitals import Vitals
 
-# The cluster keeps no record of when these began, so their `since` is when they were first seen.
-_TIMED_BY_SIGHT = {
-    "api_group_unavailable",
-    "apiserver_slow",
-    "informer_not_syncing",
-    "leader_flapping",
-    "lease_slow",
-    "webhook_blocking",
-    "webhook_bypassed",
-    "webhook_errors",
-    "webhook_unavailable",
-}
+log = logging.getLogger(__name__)
+
+MAX_NOTES = 200
+_MOST_REMARKS = 6
 # The first sample of a lease takes a few renewals.
 _FIRST_SIGHT_WITHIN = 20.0
 
 
 def diagnose(vitals: Vitals) -> Report:
-    """Each signal may blame only those that come before it."""
-    kubectl = Kubectl(vitals.settings)
-    webhooks = WebhookFindings(vitals, kubectl)
-    leases = LeaseFindings(vitals, kubectl, webhooks)
-    informers = InformerFindings(vitals, kubectl, webhooks)
-    findings = [*webhooks.findings, *leases.findings, *informers.findings]
-    notes = [*webhooks.notes, *leases.notes, *informers.notes]
-    gaps = coverage.gaps(vitals)
-    if vitals.finalizers:
-        deletions = DeletionFindings(vitals, vitals.finalizers, kubectl, webhooks, leases, informers)
-        findings += deletions.findings
-        notes += deletions.notes
-        if deletions.left_out:
-            what = text.count(deletions.left_out, "further stuck object")
-            gaps.append(Gap(what, "too_many", f"only the oldest {MAX_FINDINGS} findings on deletions are listed"))
-    findings = ordered(findings)
-    for finding in findings:
-        if _may_be_older(finding, vitals):
-            finding.evidence.append("it was so from the start of watching, and may have begun earlier")
-    return Report(findings, notes, gaps, vitals.inputs(), coverage.checked(vitals), vitals.clock.now())
+    return _Evaluation(vitals).report()
 
 
-def _may_be_older(finding: Finding, vitals: Vitals) -> bool:
-    began = vitals.clock.now() - (vitals.clock.monotonic() - vitals.started)
-    return finding.kind in _TIMED_BY_SIGHT and -1 <= (finding.since or 0) - began <= _FIRST_SIGHT_WITHIN
+class _Evaluation:
+    def __init__(self, vitals: Vitals) -> None:
+        self._vitals = vitals
+        self._survey = Survey(vitals)
+        self._notes: list[str] = []
+        self._remarks: dict[Node, set[str]] = defaultdict(set)
+        self._owners: dict[Node, set[ControllerRef]] = defaultdict(set)
+        self._crashes: list[Gap] = []
+
+    def report(self) -> Report:
+        detections = self._detect()
+        graph = CauseGraph(detections, self._link())
+        groups = incidents.grouped(graph)
+        findings = self._worded(graph, groups)
+        shown = [_incident(group, findings) for group in groups if group.room]
+        gaps = [*coverage.gaps(self._vitals), *self._crashes, *_cut_short(groups, self._notes)]
+        inputs = self._vitals.inputs() | ({"diagnosis": False} if self._crashes else {})
+        notes, checked = self._notes[:MAX_NOTES], coverage.checked(self._vitals)
+        listed = _roots_first(shown, list(findings.values()))
+        left_out = len(graph.ordered) - len(listed)
+        return Report(listed, notes, gaps, inputs, checked, self._survey.now, shown, _alerted(groups), left_out)
+
+    def _detect(self) -> list[Node]:
+        found: list[Node] = []
+        for result in self._run("detectors"):
+            if isinstance(result, Note):
+                self._notes.append(result.text)
+            else:
+                found.append(result)
+        by_key = {detection.key: detection for detection in sorted(found, key=attrgetter("reported"))}
+        detections = [by_key[key] for key in sorted(by_key)]
+        self._survey.close_detection(detections)
+        return detections
+
+    def _link(self) -> Iterator[Link]:
+        for result in self._run("linkers"):
+            if isinstance(result, Remark):
+                self._remarks[result.about].add(result.line)
+            elif isinstance(result, Ownership):
+                self._owners[result.about].add(result.controller)
+            else:
+                yield result
+
+    def _run(self, package: str) -> Iterator[Any]:
+        """One unit that fails costs only its own results, and shows as blindness."""
+        for name in self._vitals.signals:
+            module = registry.part(f"signals.diagnosis.{package}", name)
+            for unit in getattr(module, package.upper()) if module else ():
+                try:
+                    yield from unit(self._survey)
+                except Exception as error:
+                    self._crashed(f"findings on {name}", error)
+
+    def _crashed(self, what: str, error: Exception) -> None:
+        log.exception("a part of the diagnosis failed", extra={"fields": {"part": what}})
+        self._crashes.append(Gap(what, "crashed", f"a fault in kube-vitals ({type(error).__name__}); see its log"))
+
+    def _worded(self, graph: CauseGraph, groups: Sequence[Group]) -> dict[Node, Finding]:
+        """Each cause before its effects."""
+        incident_of = {member: group.name for group in groups for member in group.members[: group.room]}
+        earliest_effect: dict[Node, float] = {}
+        for node in incident_of:
+            for link in graph.causes.get(node, ()) if node.since else ():
+                earliest_effect[link.cause] = min(earliest_effect.get(link.cause, float("inf")), node.since or 0)
+        findings: dict[Node, Finding] = {}
+        for node in graph.ordered:
+            if node not in incident_of:
+                continue
+            words, since = self._words(node), node.since
+            links = graph.causes.get(node, ())
+            remarks = [*sorted(self._remarks.get(node, ()))[:_MOST_REMARKS], *graph.remarks.get(node, ())]
+            if self._may_be_older(node):
+                remarks.append("it was so from the start of watching, and may have begun earlier")
+                # When it was first seen is no start, if what it caused is older.
+                if since and since > earliest_effect.get(node, since) + CLOCK_SLACK:
+                    since = None
+            findings[node] = Finding(
+                node.kind.name,
+                node.severity,
+                node.object,
+                words.summary,
+                words.next_step,
+                since,
+                [*words.evidence, *remarks],
+                [Cause(findings[link.cause], link.why, link.likely) for link in links if link.cause in findings],
+                words.advice,
+                identity(*node.key),
+                incident_of[node],
+                node.alert,
+                _sole(self._owners.get(node, set())),
+                node.subject,
+            )
+        return findings
+
+    def _words(self, detection: Node) -> Words:
+        try:
+            return detection.words()
+        except Exception as error:
+            self._crashed(f"the details of {detection.object}", error)
+            return Words(f"{detection.object}: {detection.kind.name}", self._survey.kubectl.get(detection.object))
+
+    def _may_be_older(self, detection: Detection[Any]) -> bool:
+        began = self._survey.now - (self._vitals.clock.monotonic() - self._vitals.started)
+        first_sight = -1 <= (detection.since or 0) - began <= _FIRST_SIGHT_WITHIN
+        return detection.kind.timed_by_sight and first_sight and (detection.earliest or 0) < began
+
+
+def _sole(controllers: set[ControllerRef]) -> ControllerRef | None:
+    """A certain claim beats likely ones. Two that are equally sure name nobody."""
+    surest = [controller for controller in controllers if not controller.likely] or list(controllers)
+    return surest[0] if len(surest) == 1 else None
+
+
+def _incident(group: Group, findings: dict[Node, Finding]) -> Incident:
+    shown = [findings[member] for member in group.members[: group.room]]
+    return Incident(group.name, group.severity, group.since, shown, group.objects(), len(group.members) - group.room)
+
+
+def _roots_first(shown: Sequence[Incident], causes_first: Sequence[Finding]) -> list[Finding]:
+    depth: dict[Finding, int] = {}
+    for finding in causes_first:
+        depth[finding] = max((depth[cause.finding] + 1 for cause in finding.causes), default=0)
+    return sorted((finding for incident in shown for finding in incident.findings), key=depth.__getitem__)
+
+
+def _alerted(groups: Sequence[Group]) -> dict[AlertSubject, str]:
+    """Where findings of several incidents are about one subject, its alerts go with the gravest finding."""
+    alerted: dict[AlertSubject, str] = {}
+    members = [(member, group.name) for group in groups if group.room for member in group.members if member.alerted]
+    for member, name in sorted(members, key=lambda pair: URGENCY[pair[0].severity]):
+        for subject in member.alerted:
+            alerted.setdefault(subject, name)
+    return alerted
+
+
+def _cut_short(groups: Sequence[Group], notes: Sequence[str]) -> Iterator[Gap]:
+    if findings := sum(len(group.members) - group.room for group in groups if group.room):
+        detail = (
+            f"incidents share {incidents.MAX_FINDINGS:,} places, at most {incidents.MAX_FINDINGS_OF_ONE_INCIDENT} each"
+        )
+        yield Gap(f"{text.count(findings, 'further finding')} of the incidents listed", "too_many", detail)
+    if whole := sum(not group.room for group in groups):
+        detail = f"only the gravest and newest {incidents.MAX_FINDINGS:,} are listed"
+        yield Gap(text.count(whole, "further incident"), "too_many", detail)
+    if len(notes) > MAX_NOTES:
+        yield Gap(text.count(len(notes) - MAX_NOTES, "further note"), "too_many", f"only {MAX_NOTES} are listed")

@@ -1,16 +1,23 @@
 """All leader locks, and the state of each."""
 
+import re
 from collections.abc import Iterator
 from enum import StrEnum
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+from fnmatch import translate
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from kube_vitals.model import text
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import LockRecord, Marked
 from kube_vitals.model.resources import LEASES, LOCK_KINDS, ObjectRef, ResourceType
 from kube_vitals.settings import Settings
+from kube_vitals.signals.gaps import Gap
 from kube_vitals.signals.leases.lock import Lock
+from kube_vitals.signals.signal import Signal, Watch
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 DEFAULT_REQUIRED = ("kube-system/kube-controller-manager", "kube-system/kube-scheduler")
 # A direct read gets this long to settle an overdue lock, which meanwhile stays held.
@@ -59,7 +66,7 @@ class Feed:
         return item.lock if item else None
 
 
-class LeaseSignal:
+class LeaseSignal(Signal):
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self.locks: dict[ObjectRef, Lock] = {}
         self.feeds = {
@@ -70,8 +77,25 @@ class LeaseSignal:
         self._clock = clock
         self._abandoned_after = settings.abandoned_after
         self._by_default = not settings.required_leases
-        self._required = settings.required_leases or DEFAULT_REQUIRED
+        self._is_required = re.compile("|".join(map(translate, settings.required_leases or DEFAULT_REQUIRED))).match
         self._literal = {name for name in settings.required_leases if not set(name) & set("*?[")}
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self | None:
+        return cls(vitals.settings, vitals.clock) if "leases" in vitals.settings.collectors else None
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return {"leases": self.is_up()}
+
+    def watches(self) -> Iterator[Watch]:
+        return ((type_, feed.cache) for (type_, _), feed in self.feeds.items())
+
+    def gaps(self) -> Iterator[Gap]:
+        for ref in sorted(verdict.ref for verdict in self.verdicts() if verdict.state is State.UNKNOWN):
+            yield Gap(str(ref), "unknown", "whether it has a leader cannot be confirmed")
+
+    def checked(self) -> str:
+        return text.count(sum(1 for _ in self.verdicts()), "leader lock")
 
     def feed_key(self, ref: ObjectRef) -> tuple[ResourceType, str]:
         return ref.type, "" if (ref.type, "") in self.feeds else ref.namespace
@@ -187,7 +211,7 @@ class LeaseSignal:
 
     def _required_of(self, lock: Lock) -> bool:
         name = f"{lock.ref.namespace}/{lock.ref.name}"
-        if not any(fnmatchcase(name, pattern) for pattern in self._required):
+        if not self._is_required(name):
             return False
         return lock.ref.type == LEASES or self._rival(lock) is None
 

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from kube_vitals.model import text
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import NamespaceRecord
-from kube_vitals.model.server_metrics import WebhookId
-from kube_vitals.settings import Scope
+from kube_vitals.model.resources import CRDS, ENDPOINT_SLICES, EVENTS, SERVICES
+from kube_vitals.model.server_metrics import ServerMetrics, WebhookId
+from kube_vitals.settings import Settings
+from kube_vitals.signals import kinds
+from kube_vitals.signals.gaps import Gap, listing
+from kube_vitals.signals.increments import Increments
+from kube_vitals.signals.signal import Signal, Watch
 from kube_vitals.signals.webhooks.calls import CallHistory, CallLedger
-from kube_vitals.signals.webhooks.catalog import Webhook
-from kube_vitals.signals.webhooks.interception import Match, risks
+from kube_vitals.signals.webhooks.catalog import CONFIGURED_BY, Webhook
+from kube_vitals.signals.webhooks.interception import risks
 from kube_vitals.signals.webhooks.problems import (
     Backend,
     Problem,
@@ -20,7 +26,11 @@ from kube_vitals.signals.webhooks.problems import (
     cause_of_failures,
     service_problem,
 )
+from kube_vitals.signals.webhooks.selectors import Match, NamespaceIndex
 from kube_vitals.signals.webhooks.workloads import FailedCreate, Workloads
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
 
 # A name with calls but no configuration is a webhook from a manifest file, or one that was just removed.
 _SHOW_UNCONFIGURED_FOR = 15 * 60
@@ -43,18 +53,75 @@ class WebhookVerdict:
     ca_expiry: float | None
 
 
-class WebhookSignal:
+class Onset(NamedTuple):
+    """When a webhook's problem began, in Unix time."""
+
+    seen: float
+    # None if it was broken at first sight.
+    last_healthy: float | None
+
+
+class WebhookSignal(Signal):
     def __init__(
-        self, conversions: Cache[tuple[Webhook, ...]], namespaces: Cache[NamespaceRecord], scope: Scope, clock: Clock
+        self,
+        conversions: Cache[tuple[Webhook, ...]],
+        namespaces: Cache[NamespaceRecord],
+        settings: Settings,
+        clock: Clock,
     ) -> None:
         self.admission: dict[str, Cache[tuple[Webhook, ...]]] = {"mutating": Cache(), "validating": Cache()}
         self.conversions = conversions
         self.namespaces = namespaces
         self.backends: dict[Key, Backend] = {}
         self.probed: dict[ProbeTarget, Problem | None] = {}
-        self.ledger = CallLedger(clock)
-        self.workloads = Workloads(scope.watched_namespaces, clock)
+        self.ledger = CallLedger(clock, kinds.WEBHOOK_ERRORS.limit(settings, "period"))
+        self.workloads = Workloads(settings.scope.watched_namespaces, clock)
+        self.onsets: dict[tuple[WebhookId, str], Onset] = {}
+        self._healthy_at: dict[tuple[WebhookId, str], float] = {}
         self._clock = clock
+
+    @classmethod
+    def create(cls, vitals: "Vitals") -> Self | None:
+        if "webhooks" not in vitals.settings.collectors:
+            return None
+        return cls(vitals.conversions, vitals.namespaces, vitals.settings, vitals.clock)
+
+    def inputs(self, *, outage: bool) -> dict[str, bool]:
+        return {"webhooks": self.up}
+
+    def watches(self) -> Iterator[Watch]:
+        yield CRDS, self.conversions
+        yield from ((CONFIGURED_BY[phase], cache) for phase, cache in self.admission.items())
+        yield from ((EVENTS, cache) for cache in self.workloads.events.values())
+        for backend in self.backends.values():
+            yield from ((SERVICES, backend.service), (ENDPOINT_SLICES, backend.slices))
+
+    def gaps(self) -> Iterator[Gap]:
+        if by_url := sorted({webhook.id.name for webhook in self.webhooks() if not webhook.service}):
+            yield Gap(
+                f"the backends of {listing(by_url)}", "by_url", "a webhook called by URL shows only in its call errors"
+            )
+        if unread := sorted(self.workloads.unread().items()):
+            yield Gap.of(f"whether {listing([str(ref) for ref, _ in unread])} can create pods again", unread[0][1])
+
+    def checked(self) -> str:
+        return text.count(sum(1 for _ in self.webhooks()), "webhook")
+
+    def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
+        self.ledger.observe(increments)
+        self.ledger.forget_all_but(self.counted())
+
+    def note_problems(self) -> None:
+        """The cluster keeps no record of when a webhook broke, so its input calls this every second or so."""
+        now, healthy, onsets = self._clock.now(), {}, {}
+        for webhook in self.webhooks():
+            key = webhook.id, webhook.configuration
+            backend = self.backends.get(webhook.service) if webhook.service else None
+            if self._problems(webhook):
+                onsets[key] = self.onsets.get(key) or Onset(now, self._healthy_at.get(key))
+            elif not webhook.service or (backend and backend.service.synced and backend.slices.synced):
+                healthy[key] = now
+        self._healthy_at, self.onsets = healthy, onsets
 
     @property
     def up(self) -> bool:
@@ -73,7 +140,9 @@ class WebhookSignal:
 
     def verdicts(self) -> list[WebhookVerdict]:
         merged: dict[tuple[WebhookId, str], WebhookVerdict] = {}
-        judged = sorted(map(self._judge, self.webhooks()), key=lambda v: (not v.webhook.fails_closed, not v.problems))
+        namespaces = NamespaceIndex(self.namespaces)
+        judged = [self._judge(webhook, namespaces) for webhook in self.webhooks()]
+        judged.sort(key=lambda v: (not v.webhook.fails_closed, not v.problems, v.webhook.id, v.webhook.configuration))
         for verdict in judged:
             worst = merged.setdefault((verdict.webhook.id, verdict.webhook.configuration), verdict)
             worst.problems = verdict.problems | worst.problems
@@ -114,7 +183,13 @@ class WebhookSignal:
         server_name = f"{config.service.name}.{config.service.namespace}.svc"
         return ProbeTarget(spec.cluster_ip, config.service.port, server_name, config.ca_bundle)
 
-    def _judge(self, webhook: Webhook) -> WebhookVerdict:
+    def _judge(self, webhook: Webhook, namespaces: NamespaceIndex) -> WebhookVerdict:
+        backend = self.backends.get(webhook.service) if webhook.service else None
+        own_pod_labels = backend.spec.selector if backend and backend.spec else {}
+        expiry = ca_expiry(webhook.spec.client_config.ca_bundle)
+        return WebhookVerdict(webhook, self._problems(webhook), risks(webhook, own_pod_labels, namespaces), expiry)
+
+    def _problems(self, webhook: Webhook) -> dict[str, str]:
         now = self._clock.now()
         config = webhook.spec.client_config
         backend = self.backends.get(webhook.service) if webhook.service else None
@@ -124,12 +199,9 @@ class WebhookSignal:
         # Neither the probe nor a guess adds anything to a cause that is known already.
         if not any(found) and (target := self.probe_target(webhook)):
             found.append(self.probed.get(target))
-        spec, calls = backend.spec if backend else None, self.ledger.of(webhook.id).recent(now)
-        if not any(found) and spec and 0 < calls.errors >= calls.counts["calls"]:
-            found.append(cause_of_failures(config, spec))
-        return WebhookVerdict(
-            webhook,
-            dict(filter(None, found)),
-            risks(webhook, spec.selector if spec else {}, self.namespaces),
-            ca_expiry(config.ca_bundle),
-        )
+        history = self.ledger.histories.get(webhook.id)
+        if not any(found) and backend and backend.spec and history and history.failing_since:
+            calls = history.recent(now)
+            if 0 < calls.errors >= calls.counts["calls"]:
+                found.append(cause_of_failures(config, backend.spec))
+        return dict(filter(None, found))

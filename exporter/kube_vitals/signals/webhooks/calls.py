@@ -1,7 +1,7 @@
 """Calls to each webhook, summed over the API servers. The totals never fall."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from kube_vitals.model.clock import Clock
@@ -40,6 +40,9 @@ class CallHistory:
         self.failing_since: float | None = None
         # Calls were made after this time, and none has failed since.
         self.working_since: float | None = None
+        self.worked_before_failing = False
+        # (calls, errors) by the number of their window, each RECENT long.
+        self.windows: dict[int, tuple[int, int]] = {}
         self._recent: deque[tuple[float, Calls]] = deque()
 
     def recent(self, now: float) -> Calls:
@@ -49,27 +52,38 @@ class CallHistory:
                 calls.add(step)
         return calls
 
+    def windows_since(self, start: float) -> dict[int, tuple[int, int]]:
+        return {number: counts for number, counts in self.windows.items() if number >= start // RECENT}
+
     def add(self, step: Calls, since: float, now: float) -> None:
         if step.errors and not self.recent(now).errors:
             self.failing_since = since
+            self.worked_before_failing = self.working_since is not None
         if step.errors:
             self.working_since = None
         elif step.counts["calls"]:
             self.working_since = since
         self.total.add(step)
         self.last_call = now
+        calls, errors = self.windows.get(int(now // RECENT), (0, 0))
+        self.windows[int(now // RECENT)] = calls + step.counts["calls"], errors + step.errors
         self._recent.append((now, step))
         while now - self._recent[0][0] >= RECENT:
             self._recent.popleft()
 
 
 class CallLedger:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, period: float) -> None:
+        """`period` is how long errors are remembered, window by window."""
         self.histories: dict[WebhookId, CallHistory] = {}
+        self._period = period
         self._clock = clock
 
     def of(self, webhook: WebhookId) -> CallHistory:
         return self.histories.get(webhook) or CallHistory(webhook)
+
+    def forget_all_but(self, wanted: Container[WebhookId]) -> None:
+        self.histories = {webhook: history for webhook, history in self.histories.items() if webhook in wanted}
 
     def observe(self, increments: Increments) -> None:
         buckets: dict[WebhookId, dict[float, int]] = defaultdict(dict)
@@ -79,6 +93,7 @@ class CallLedger:
         for webhook, step in by_webhook([increments.counters]).items():
             history = self.histories[webhook] = self.of(webhook)
             history.add(step, increments.since, self._clock.now())
+            history.windows = history.windows_since(self._clock.now() - self._period)
             history.durations.sum += step.seconds
             below = 0
             for bound, cumulative in sorted(buckets[webhook].items()):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
+from kube_vitals.model.objects import Meta
 from kube_vitals.model.resources import CRDS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, ObjectRef
 from kube_vitals.model.server_metrics import WebhookId
 from kube_vitals.model.webhook_objects import Crd, WebhookConfiguration, WebhookSpec
@@ -17,6 +18,8 @@ class Webhook(NamedTuple):
     ignored: bool = False
     # For a conversion webhook, the kind by which the API server's errors name its CRD.
     kind: str = ""
+    # When its configuration was created, in Unix time.
+    created: float | None = None
 
     @property
     def ref(self) -> ObjectRef:
@@ -34,11 +37,20 @@ class Webhook(NamedTuple):
 
 def of_configuration(phase: str, configuration: WebhookConfiguration) -> tuple[Webhook, ...]:
     meta = configuration.metadata
-    return tuple(Webhook(WebhookId(spec.name, phase), meta.name, spec, meta.ignored) for spec in configuration.webhooks)
+    return tuple(
+        Webhook(WebhookId(spec.name, phase), meta.name, spec, meta.ignored, created=_created(meta))
+        for spec in configuration.webhooks
+    )
 
 
 def of_crd(crd: Crd) -> tuple[Webhook, ...] | None:
     meta, spec = crd.metadata, crd.spec.conversion.webhook
     if spec is None:
         return None
-    return (Webhook(WebhookId(meta.name, "conversion"), meta.name, spec, meta.ignored, crd.spec.names.kind),)
+    return (
+        Webhook(WebhookId(meta.name, "conversion"), meta.name, spec, meta.ignored, crd.spec.names.kind, _created(meta)),
+    )
+
+
+def _created(meta: Meta) -> float | None:
+    return meta.creation_timestamp.timestamp() if meta.creation_timestamp else None

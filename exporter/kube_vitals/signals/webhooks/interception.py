@@ -1,11 +1,8 @@
 """Whether the API server sends a request to a webhook, by the webhook's rules and selectors."""
 
 from collections.abc import Mapping
-from enum import IntEnum
 from typing import NamedTuple
 
-from kube_vitals.model.cache import Cache
-from kube_vitals.model.records import NamespaceRecord
 from kube_vitals.model.resources import (
     CONFIG_MAPS,
     ENDPOINT_SLICES,
@@ -18,10 +15,10 @@ from kube_vitals.model.resources import (
     VALIDATING_WEBHOOKS,
     ResourceType,
 )
-from kube_vitals.model.webhook_objects import Requirement, Rule, Selector
+from kube_vitals.model.webhook_objects import Rule
 from kube_vitals.signals.webhooks.catalog import Webhook
+from kube_vitals.signals.webhooks.selectors import KnownLabels, Match, NamespaceIndex, selects
 
-_NAME_LABEL = "kubernetes.io/metadata.name"
 # What a cluster's own components write in kube-system.
 _SYSTEM_TYPES = (
     PODS,
@@ -36,20 +33,6 @@ _SYSTEM_TYPES = (
 )
 
 
-class Match(IntEnum):
-    """Ordered, so that `min` is "and" and `max` is "or"."""
-
-    NO = 0
-    MAYBE = 1
-    YES = 2
-
-
-class KnownLabels(NamedTuple):
-    values: Mapping[str, str]
-    # False if the object may have further labels.
-    complete: bool = True
-
-
 class Request(NamedTuple):
     operation: str
     type: ResourceType
@@ -59,44 +42,55 @@ class Request(NamedTuple):
     version: str = "v1"
 
 
-def intercepts(webhook: Webhook, request: Request, namespaces: Cache[NamespaceRecord]) -> Match:
-    spec = webhook.spec
-    exact = spec.match_policy == "Exact"
+def intercepts(webhook: Webhook, request: Request, namespaces: NamespaceIndex) -> Match:
+    return selects_request(webhook, request, namespaces) if has_rule_for(webhook, request) else Match.NO
+
+
+def selects_request(webhook: Webhook, request: Request, namespaces: NamespaceIndex) -> Match:
+    """By all but the webhook's rules."""
+    selector = webhook.spec.namespace_selector
+    if request.namespace:
+        in_scope = namespaces.selects(selector, request.namespace)
+    else:
+        in_scope = selects(selector, request.labels) if request.type == NAMESPACES else Match.YES
+    return min(in_scope, _takes_object(webhook, request.labels))
+
+
+def has_rule_for(webhook: Webhook, request: Request) -> bool:
     # The API server exempts these, so that a broken webhook can always be removed.
     exempt = request.type in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
-    if exempt or not any(_rule_matches(rule, request, exact) for rule in spec.rules):
-        return Match.NO
-    if request.namespace:
-        record = namespaces.items.get(("", request.namespace))
-        labels = KnownLabels(record.labels) if record else KnownLabels({_NAME_LABEL: request.namespace}, False)
-        in_scope = _selects(spec.namespace_selector, labels)
-    else:
-        in_scope = _selects(spec.namespace_selector, request.labels) if request.type == NAMESPACES else Match.YES
+    exact = webhook.spec.match_policy == "Exact"
+    return not exempt and any(_rule_matches(rule, request, exact) for rule in webhook.spec.rules)
+
+
+def names_type(webhook: Webhook, type_: ResourceType) -> bool:
+    """Whether a rule names the type or its own API group, rather than catching it with everything else."""
+    return any(
+        type_.resource in rule.resources or (type_.group and type_.group in rule.api_groups)
+        for rule in webhook.spec.rules
+    )
+
+
+def _takes_object(webhook: Webhook, labels: KnownLabels) -> Match:
     # Match conditions are CEL, on the request's user and content: not known here.
-    conditions = Match.MAYBE if spec.match_conditions else Match.YES
-    return min(in_scope, _selects(spec.object_selector, request.labels), conditions)
+    conditions = Match.MAYBE if webhook.spec.match_conditions else Match.YES
+    return min(selects(webhook.spec.object_selector, labels), conditions)
 
 
-def risks(webhook: Webhook, own_pod_labels: Mapping[str, str], namespaces: Cache[NamespaceRecord]) -> dict[str, Match]:
+def risks(webhook: Webhook, own_pod_labels: Mapping[str, str], namespaces: NamespaceIndex) -> dict[str, Match]:
     """How an outage of the webhook would spread. Of its own pods' labels, only its Service's selector is known."""
     found = {}
     if webhook.fails_closed and webhook.service:
         own_pod = Request("CREATE", PODS, webhook.service[0], KnownLabels(own_pod_labels, False))
         found["intercepts_itself"] = intercepts(webhook, own_pod, namespaces)
     if webhook.fails_closed:
-        found["intercepts_kube_system"] = max(
-            intercepts(webhook, Request(operation, type_, "kube-system"), namespaces)
-            for type_ in _SYSTEM_TYPES
-            for operation in ("CREATE", "UPDATE")
-        )
+        writes = (Request(verb, type_, "kube-system") for type_ in _SYSTEM_TYPES for verb in ("CREATE", "UPDATE"))
+        if write := next((request for request in writes if has_rule_for(webhook, request)), None):
+            found["intercepts_kube_system"] = intercepts(webhook, write, namespaces)
     # Failing open is no protection here: a leader gives up before the webhook's time-out.
-    if any(_rule_matches(rule, Request("UPDATE", LEASES, "any"), False) for rule in webhook.spec.rules):
-        best = Match.NO
-        for _, name in namespaces.items or [("", "kube-system")]:
-            best = max(best, intercepts(webhook, Request("UPDATE", LEASES, name), namespaces))
-            if best is Match.YES:
-                break
-        found["intercepts_leases"] = best
+    if has_rule_for(webhook, Request("UPDATE", LEASES, "any")):
+        anywhere = namespaces.selects_any(webhook.spec.namespace_selector)
+        found["intercepts_leases"] = min(anywhere, _takes_object(webhook, KnownLabels({})))
     return {risk: match for risk, match in found.items() if match}
 
 
@@ -112,16 +106,3 @@ def _rule_matches(rule: Rule, request: Request, exact: bool) -> bool:
         and (not exact or names(request.version, rule.api_versions))
         and rule.scope in ("*", "Namespaced" if request.namespace else "Cluster")
     )
-
-
-def _selects(selector: Selector, labels: KnownLabels) -> Match:
-    equalities = [Requirement(key, "In", (value,)) for key, value in selector.match_labels.items()]
-    return min((_meets(entry, labels) for entry in (*equalities, *selector.match_expressions)), default=Match.YES)
-
-
-def _meets(requirement: Requirement, labels: KnownLabels) -> Match:
-    value = labels.values.get(requirement.key)
-    if value is None and not labels.complete:
-        return Match.MAYBE
-    present = value in requirement.values if requirement.operator in ("In", "NotIn") else value is not None
-    return Match.YES if present == (requirement.operator in ("In", "Exists")) else Match.NO

@@ -104,10 +104,10 @@ def ca_expiry(bundle: bytes) -> float | None:
     return max((certificate.not_after for certificate in certificates(bundle)), default=None)
 
 
-def ca_ends_soon(bundle: bytes, now: float) -> bool:
-    """Within a week, and within the last tenth of its life: a short-lived CA that is rotated in time is no news."""
+def ca_lifetime(bundle: bytes) -> float | None:
+    """Of the certificate that expires last."""
     last = max(certificates(bundle), key=lambda certificate: certificate.not_after, default=None)
-    return last is not None and 0 < last.not_after - now < min(7 * 86400, (last.not_after - last.not_before) / 10)
+    return last.not_after - last.not_before if last else None
 
 
 def ca_problem(bundle: bytes, now: float) -> Problem | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kube_vitals.model.cache import Cache
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.resources import DNS_LABEL, ObjectRef, ResourceType
+from kube_vitals.model.sync import Failure
 from kube_vitals.model.text import shortened
 from kube_vitals.model.webhook_objects import Event
 
@@ -64,23 +65,38 @@ class Workloads:
     def __init__(self, namespaces: Iterable[str], clock: Clock) -> None:
         self.events: dict[str, Cache[FailedCreate]] = {namespace: Cache() for namespace in namespaces}
         self._clock = clock
-        # Workload -> (the failure that it was read for, whether it still lacked pods).
-        self._reads: dict[ObjectRef, tuple[FailedCreate, bool]] = {}
+        # Workload -> (the failure that it was read for, whether it still lacked pods or why that is not known).
+        self._reads: dict[ObjectRef, tuple[FailedCreate, bool | Failure]] = {}
 
     def suspects(self) -> list[FailedCreate]:
         """The last failure of each workload, where a webhook caused it and no read has shown it to be over."""
+        return [f for f in self._latest().values() if f.webhook and self._reads.get(f.workload) != (f, False)]
+
+    def blocked(self) -> list[FailedCreate]:
+        now = self._clock.now()
+        return [
+            f for f in self.suspects() if now - f.last < _LONGEST_BACKOFF or self._reads.get(f.workload) == (f, True)
+        ]
+
+    def unread(self) -> dict[ObjectRef, Failure]:
+        return {ref: outcome for ref, (_, outcome) in self._reads.items() if isinstance(outcome, Failure)}
+
+    def note_read(self, failure: FailedCreate, *, lacks_pods: bool) -> None:
+        self._reads[failure.workload] = failure, lacks_pods
+
+    def note_failed_read(self, failure: FailedCreate, why: Failure) -> None:
+        """What an earlier read showed no longer stands, so the Event's age decides."""
+        self._reads[failure.workload] = failure, why
+
+    def forget_old_reads(self) -> None:
+        latest = self._latest()
+        self._reads = {ref: read for ref, read in self._reads.items() if latest.get(ref) == read[0]}
+
+    def _latest(self) -> dict[ObjectRef, FailedCreate]:
         latest: dict[ObjectRef, FailedCreate] = {}
         for cache in self.events.values():
             for failure in cache.items.values() if cache.synced else ():
                 known = latest.get(failure.workload)
-                if known is None or failure.last >= known.last:
+                if known is None or (failure.last, failure) > (known.last, known):
                     latest[failure.workload] = failure
-        self._reads = {ref: read for ref, read in self._reads.items() if latest.get(ref) == read[0]}
-        return [f for f in latest.values() if f.webhook and self._reads.get(f.workload) != (f, False)]
-
-    def blocked(self) -> list[FailedCreate]:
-        now = self._clock.now()
-        return [f for f in self.suspects() if f.workload in self._reads or now - f.last < _LONGEST_BACKOFF]
-
-    def note_read(self, failure: FailedCreate, *, lacks_pods: bool) -> None:
-        self._reads[failure.workload] = failure, lacks_pods
+        return latest

@@ -1,14 +1,14 @@
 """Guess which controller is meant to remove a finalizer. Nothing in the API says, so every link is only likely."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.signals.diagnosis.findings import Cause, Finding
-from kube_vitals.signals.diagnosis.informers import InformerFindings
-from kube_vitals.signals.diagnosis.leases import LeaseFindings
+from kube_vitals.signals import kinds
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Survey
+from kube_vitals.signals.diagnosis.detectors.finalizers import Deletion
+from kube_vitals.signals.diagnosis.detectors.leases import Locks
 from kube_vitals.signals.leases.board import LeaseVerdict
 
 _CONTROLLER_MANAGERS_OWN = {
@@ -67,33 +67,33 @@ _TOOLS = re.compile(
     r"kubectl|helm|curl|python|go-http|openapi|swagger|fabric8|okhttp|node-fetch|unknown|before-first|kube-apiserver",
     re.I,
 )
-_MOST_SUSPECTS = 3
 
 
-def likely_controllers(
-    type_: ResourceType, found: Terminating, leases: LeaseFindings, informers: InformerFindings
-) -> Iterator[Cause]:
-    for finalizer in found.finalizers:
+def likely_controllers(survey: Survey, deletions: Sequence[Detection[Deletion]]) -> Iterator[Link]:
+    running = (kinds.LEASE_SLOW, kinds.LEADER_FLAPPING)
+    unheld = {
+        v.ref: locks for locks in survey.detected(Locks) if locks.kind not in running for v in locks.about.verdicts
+    }
+    verdicts = list(survey.vitals.leases.verdicts()) if survey.vitals.leases and unheld else []
+
+    @lru_cache(None)
+    def suspect(
+        finalizer: str, type_: ResourceType, added_by: tuple[tuple[str, str], ...]
+    ) -> tuple[Detection[Locks], str] | None:
         managers = {
-            manager
-            for name, manager in found.managers
-            if name == finalizer and _words(manager) and not _TOOLS.match(manager)
+            manager for name, manager in added_by if name == finalizer and _words(manager) and not _TOOLS.match(manager)
         }
-        scored = [(*_resemblance(finalizer, type_, managers, verdict), unheld) for verdict, unheld in leases.locks]
+        scored = [(*_resemblance(finalizer, type_, managers, verdict), verdict.ref) for verdict in verdicts]
         best = max((score for score, _, _ in scored), default=0)
-        suspects: list[tuple[str, Finding | None]] = [
-            (why, unheld) for score, why, unheld in scored if score == best > 0
-        ]
         # A live controller that fits as well clears the dead ones.
-        if all(unheld for _, unheld in suspects):
-            yield from (Cause(unheld, why, likely=True) for why, unheld in suspects[:_MOST_SUSPECTS] if unheld)
-        for row, finding in informers.unsynced:
-            if row.source == "audit" and (shared := _words(row.controller) & _words(" ".join([finalizer, *managers]))):
-                yield Cause(
-                    finding,
-                    f"the finalizer {finalizer} and that controller share the word {min(shared)!r}",
-                    likely=True,
-                )
+        fitting = {unheld.get(ref): why for score, why, ref in sorted(scored) if score == best > 0}
+        return next(((locks, why) for locks, why in fitting.items() if locks), None) if len(fitting) == 1 else None
+
+    for effect in deletions:
+        found = effect.about.objects[0]
+        for finalizer in found.finalizers:
+            if blamed := suspect(finalizer, effect.about.type, found.managers):
+                yield Link(blamed[0], effect, blamed[1], likely=True)
 
 
 def _resemblance(finalizer: str, type_: ResourceType, managers: set[str], verdict: LeaseVerdict) -> tuple[int, str]:

@@ -1,0 +1,17 @@
+"""Terminating objects come from the metadata informers. This starts the reads that explain them."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from kube_vitals.inputs import claims
+from kube_vitals.inputs.context import Context
+
+
+@asynccontextmanager
+async def running(context: Context) -> AsyncIterator[None]:
+    vitals = context.vitals
+    assert vitals.finalizers
+    async with context.tasks() as tasks:
+        tasks.start("claims", partial(claims.run, context.client, vitals.finalizers, vitals.settings.stuck_after))
+        yield

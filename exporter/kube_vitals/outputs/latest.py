@@ -1,0 +1,69 @@
+"""Work that readers share. A result is reused for a multiple of what it cost, so a cheap one is always fresh."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from kube_vitals.model.clock import Clock
+from kube_vitals.signals.diagnosis.findings import Report
+from kube_vitals.signals.diagnosis.report import diagnose
+from kube_vitals.signals.vitals import Vitals
+
+T = TypeVar("T")
+
+# Work that takes less is never reused.
+_CHEAP = 0.05
+_REUSE_PER_SECOND_SPENT = 20
+# With the time that the work itself takes, a rendered report is then at most 10 s old.
+_LONGEST_REPORT_REUSE = 5.0
+_LONGEST_RENDERING_REUSE = 3.0
+
+
+def _stale_at(clock: Clock, began: float, longest: float) -> float:
+    now = clock.monotonic()
+    return now + min(max(0, now - began - _CHEAP) * _REUSE_PER_SECOND_SPENT, longest)
+
+
+class LatestReport:
+    """Evaluates only when asked, so an exporter that nobody reads does no diagnosis."""
+
+    def __init__(self, vitals: Vitals) -> None:
+        # Finding's id -> Unix time.
+        self.first_seen: dict[str, float] = {}
+        self._vitals = vitals
+        self._report: Report | None = None
+        self._stale_at = 0.0
+
+    def get(self) -> Report:
+        clock = self._vitals.clock
+        if self._report is None or clock.monotonic() >= self._stale_at:
+            began, self._report = clock.monotonic(), None  # two reports at once would double the peak
+            report = self._report = diagnose(self._vitals)
+            self.first_seen = {finding.id: self.first_seen.get(finding.id, report.now) for finding in report.findings}
+            self._stale_at = _stale_at(clock, began, _LONGEST_REPORT_REUSE)
+        return self._report
+
+
+class Shared(Generic[T]):
+    """Readers who come while `render` runs wait for that one result."""
+
+    def __init__(self, clock: Clock, render: Callable[[], Awaitable[T]]) -> None:
+        self._clock = clock
+        self._render = render
+        self._rendering: asyncio.Task[T] | None = None
+
+    async def get(self) -> T:
+        self._rendering = self._rendering or asyncio.create_task(self._render_and_expire())
+        # One reader who hangs up must not cancel the work for the others.
+        return await asyncio.shield(self._rendering)
+
+    async def _render_and_expire(self) -> T:
+        began = self._clock.monotonic()
+        try:
+            return await self._render()
+        finally:
+            reuse = _stale_at(self._clock, began, _LONGEST_RENDERING_REUSE) - self._clock.monotonic()
+            asyncio.get_running_loop().call_later(reuse, self._expire)
+
+    def _expire(self) -> None:
+        self._rendering = None

@@ -1,0 +1,38 @@
+"""How a metric is declared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from kube_vitals.model.histogram import Histogram
+
+PREFIX = "kubevitals_"
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """`name` is as exposed, without the prefix."""
+
+    name: str
+    kind: Literal["gauge", "counter", "histogram"]
+    labels: tuple[str, ...]
+    help: str
+
+
+# What a collector yields: the metric, its label values in the declared order, and the value.
+Sample = tuple[Metric, tuple[str, ...], float | Histogram]
+
+# Samples, with the input that is called down if making them fails.
+Source = tuple[str, Iterable[Sample]]
+
+
+class Section(NamedTuple):
+    """A part of docs/metrics.md."""
+
+    title: str
+    remark: str
+
+
+TYPE = ("group", "resource")
+LEASE = ("namespace", "lease", "lock")
+WORKLOAD = ("namespace", "workload_kind", "workload")

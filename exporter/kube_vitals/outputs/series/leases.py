@@ -1,0 +1,57 @@
+"""The series on leader locks."""
+
+from collections.abc import Iterator
+
+from kube_vitals.model.resources import LOCK_KINDS
+from kube_vitals.outputs.series.declaration import LEASE, Metric, Sample, Section, Source
+from kube_vitals.signals.leases.board import LeaseSignal, State
+from kube_vitals.signals.vitals import Vitals
+
+SECTION = Section("Leases", "`lock` is `lease`, `configmap` or `endpoints`.")
+
+LEASE_RENEW_LATENCY = Metric(
+    "lease_renew_latency_seconds",
+    "histogram",
+    LEASE,
+    "Estimated time that a renewal took: the interval between two renewals of one holder, less its usual cadence.",
+)
+LEASE_RENEW_AGE = Metric("lease_renew_age_seconds", "gauge", LEASE, "Time since the lock's record last changed.")
+LEASE_DURATION = Metric("lease_duration_seconds", "gauge", LEASE, "The duration in the lock's record.")
+LEASE_REQUIRED = Metric("lease_required", "gauge", LEASE, "1 if the lock matches --lease.required, else 0.")
+LEASE_STATE = Metric(
+    "lease_state",
+    "gauge",
+    (*LEASE, "state"),
+    "1 for the current one of held, expired, released, abandoned, missing and unknown; 0 for the others.",
+)
+LEASE_HOLDER_CHANGES = Metric(
+    "lease_holder_changes_total",
+    "counter",
+    (*LEASE, "cause"),
+    "Acquisitions. Causes: restart (by a host that held it before), "
+    "handover (by a new host, after a release), takeover (by a new host, without one).",
+)
+LEASE_INFO = Metric("lease_info", "gauge", (*LEASE, "holder"), "1, with the identity in the lock's record.")
+
+
+def sources(vitals: Vitals) -> Iterator[Source]:
+    assert vitals.leases
+    yield "leases", samples(vitals.leases)
+
+
+def samples(signal: LeaseSignal) -> Iterator[Sample]:
+    harmless = (State.HELD, State.ABANDONED, State.RELEASED)
+    for ref, state, required, lock in sorted(
+        signal.verdicts(), key=lambda v: (not v.required, v.state in harmless, v.ref)
+    ):
+        labels = (ref.namespace, ref.name, LOCK_KINDS[ref.type])
+        yield LEASE_REQUIRED, labels, required
+        yield from ((LEASE_STATE, (*labels, each), each is state) for each in State)
+        if lock is None:
+            continue
+        yield LEASE_RENEW_LATENCY, labels, lock.latency
+        yield from ((LEASE_HOLDER_CHANGES, (*labels, cause), count) for cause, count in lock.holder_changes.items())
+        if not lock.deleted_at:
+            yield LEASE_RENEW_AGE, labels, lock.age
+            yield LEASE_DURATION, labels, lock.record.duration
+            yield LEASE_INFO, (*labels, lock.record.holder), 1

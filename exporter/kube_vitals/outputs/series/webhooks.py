@@ -1,0 +1,98 @@
+"""The series on webhooks."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kube_vitals.outputs.series.declaration import Metric, Sample, Section, Source
+from kube_vitals.signals.vitals import Vitals
+from kube_vitals.signals.webhooks.board import WebhookSignal
+from kube_vitals.signals.webhooks.calls import OUTCOMES
+from kube_vitals.signals.webhooks.problems import ca_lifetime
+from kube_vitals.signals.webhooks.selectors import Match
+
+SECTION = Section(
+    "Webhooks",
+    "`phase` is `mutating`, `validating` or `conversion`. For `conversion`, `webhook` and `configuration` are the "
+    "CRD's name. Counters carry no `configuration`, because the API server merges webhooks of one name.",
+)
+
+_WEBHOOK = ("webhook", "phase")
+_CONFIGURED = (*_WEBHOOK, "configuration")
+
+WEBHOOK_CALLS = Metric("webhook_calls_total", "counter", _WEBHOOK, "Calls that the API servers made to the webhook.")
+WEBHOOK_DENIALS = Metric(
+    "webhook_denials_total", "counter", _WEBHOOK, "Requests that the webhook denied. These are not errors."
+)
+WEBHOOK_CALL_ERRORS = Metric(
+    "webhook_call_errors_total",
+    "counter",
+    (*_WEBHOOK, "outcome"),
+    "Failed calls. Outcomes: blocked (the request was refused), bypassed (it failed open), "
+    "cancelled (the client gave up first).",
+)
+WEBHOOK_CALL_DURATION = Metric(
+    "webhook_call_duration_seconds", "histogram", _WEBHOOK, "Duration of calls, as the API servers timed them."
+)
+WEBHOOK_INFO = Metric(
+    "webhook_info",
+    "gauge",
+    (*_CONFIGURED, "failure_policy", "service_namespace", "service_name"),
+    "1 for each configured webhook. The policy is Fail or Ignore; a webhook called by URL has no Service.",
+)
+WEBHOOK_PROBLEM = Metric(
+    "webhook_problem",
+    "gauge",
+    (*_CONFIGURED, "reason"),
+    "1 while the problem holds. Reasons: service_missing, service_headless, port_missing, no_endpoints, ca_invalid, "
+    "ca_expired; with --webhook.probe-tls also unreachable, cert_expired, cert_untrusted, cert_name_mismatch.",
+)
+WEBHOOK_RISK = Metric(
+    "webhook_risk",
+    "gauge",
+    (*_CONFIGURED, "risk"),
+    "1 where an outage would spread. Risks: intercepts_itself, intercepts_kube_system, intercepts_leases.",
+)
+WEBHOOK_CA_EXPIRY = Metric(
+    "webhook_ca_expiry_timestamp_seconds", "gauge", _CONFIGURED, "When the last CA in the webhook's bundle expires."
+)
+WEBHOOK_CA_LIFETIME = Metric("webhook_ca_lifetime_seconds", "gauge", _CONFIGURED, "How long that CA is valid in all.")
+WEBHOOK_BLOCKED_WORKLOADS = Metric(
+    "webhook_blocked_workloads",
+    "gauge",
+    (*_WEBHOOK, "namespace"),
+    "Workloads now failing to create pods because the webhook cannot be called.",
+)
+
+
+def sources(vitals: Vitals) -> Iterator[Source]:
+    assert vitals.webhooks
+    yield "webhooks", _states(vitals.webhooks)
+    # Counters that were never read must not stand at a reassuring 0.
+    if vitals.apiservers and vitals.apiservers.ever_read:
+        yield "apiserver_metrics", _calls(vitals.webhooks)
+
+
+def _states(signal: WebhookSignal) -> Iterator[Sample]:
+    verdicts = signal.verdicts()
+    for verdict in verdicts:
+        webhook = verdict.webhook
+        labels = (*webhook.id, webhook.configuration)
+        yield WEBHOOK_INFO, (*labels, webhook.spec.failure_policy, *(webhook.service or ("", ""))), 1
+        yield from ((WEBHOOK_PROBLEM, (*labels, reason), 1) for reason in verdict.problems)
+        yield from ((WEBHOOK_RISK, (*labels, risk), 1) for risk, match in verdict.risks.items() if match is Match.YES)
+        if verdict.ca_expiry:
+            yield WEBHOOK_CA_EXPIRY, labels, verdict.ca_expiry
+        if lifetime := ca_lifetime(webhook.spec.client_config.ca_bundle):
+            yield WEBHOOK_CA_LIFETIME, labels, lifetime
+    for id_, failures in signal.blocked_workloads(verdicts).items():
+        by_namespace = Counter(failure.workload.namespace for failure in failures)
+        yield from ((WEBHOOK_BLOCKED_WORKLOADS, (*id_, name), count) for name, count in by_namespace.items())
+
+
+def _calls(signal: WebhookSignal) -> Iterator[Sample]:
+    for id_, history in signal.counted().items():
+        counts = history.total.counts
+        yield WEBHOOK_CALLS, id_, counts["calls"]
+        yield WEBHOOK_DENIALS, id_, counts["denials"]
+        yield from ((WEBHOOK_CALL_ERRORS, (*id_, outcome), counts[outcome]) for outcome in OUTCOMES)
+        yield WEBHOOK_CALL_DURATION, id_, history.durations

@@ -1,0 +1,177 @@
+"""Findings on deletions that do not finish, and on what they may wait for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from kube_vitals.model import text
+from kube_vitals.model.objects import Pod
+from kube_vitals.model.records import Terminating
+from kube_vitals.model.resources import CLAIMS, CRDS, NAMESPACES, PODS, ObjectRef, ResourceType
+from kube_vitals.model.sync import Failure
+from kube_vitals.signals import kinds
+from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
+from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.gaps import listing
+from kube_vitals.signals.kinds import Kind
+
+FOREGROUND = "foregroundDeletion"
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+# Up to this many alike objects in a namespace get a finding each; more share one.
+_SEPARATELY = 3
+_REMAINING_TYPE = re.compile(r"([a-z0-9-]+)\.([a-z0-9.-]*) has (\d+) resource instances")
+_OLDEST_FIRST = attrgetter("due", "name")
+
+
+class Deletion(NamedTuple):
+    """Objects of one type and namespace with the same finalizers, oldest first."""
+
+    type: ResourceType
+    objects: list[Terminating]
+
+
+class ClaimUser(NamedTuple):
+    pod: Pod
+    claims: list[str]
+
+
+class UncoveredContent(NamedTuple):
+    namespace: str
+
+
+def namespace_conditions(survey: Survey) -> dict[str, dict[str, str]]:
+    """What blocks each terminating namespace: reason -> message."""
+    assert survey.vitals.finalizers
+    return {namespace.name: reasons for namespace, reasons in survey.vitals.finalizers.terminating_namespaces()}
+
+
+def deletions(survey: Survey) -> Iterator[Detection[Deletion] | Note]:
+    assert survey.vitals.finalizers
+    stuck_before = survey.now - survey.settings.stuck_after
+    alike: dict[tuple[ResourceType, str, tuple[str, ...], bool], list[Terminating]] = defaultdict(list)
+    for type_, found in survey.vitals.finalizers.terminating():
+        alike[type_, found.namespace, found.finalizers, found.due <= stuck_before].append(found)
+    young = []
+    for (type_, _, finalizers, stuck), objects in alike.items():
+        objects.sort(key=_OLDEST_FIRST)
+        # Those that wait for other objects each have causes of their own.
+        waits = type_ in (NAMESPACES, CRDS) or FOREGROUND in finalizers or CLAIM_PROTECTION in finalizers
+        for batch in [[found] for found in objects] if waits or len(objects) <= _SEPARATELY else [objects]:
+            detection = _detection(survey, Deletion(type_, batch), stuck, waits)
+            if not stuck and batch[0].due <= survey.now:
+                young.append((detection.object, finalizers))
+            yield detection
+    if young:
+        names = [f"{ref} ({', '.join(finalizers) or 'no finalizer'})" for ref, finalizers in sorted(young)]
+        yield Note(
+            f"Overdue for deletion, but for less than {text.duration(survey.settings.stuck_after)}: {listing(names)}."
+        )
+
+
+def claim_users(survey: Survey) -> Iterator[Detection[ClaimUser]]:
+    assert survey.vitals.finalizers
+    users: dict[ObjectRef, ClaimUser] = {}
+    for (namespace, claim), pods in survey.vitals.finalizers.claim_users.items():
+        for pod in () if isinstance(pods, Failure) else pods:
+            users.setdefault(PODS.ref(namespace, pod.metadata.name), ClaimUser(pod, [])).claims.append(claim)
+    for ref, user in users.items():
+        yield Detection(kinds.POD_USES_CLAIM, ref, user, partial(_claim_user_words, survey, ref, user.pod))
+
+
+def uncovered_content(survey: Survey) -> Iterator[Detection[UncoveredContent]]:
+    watched = survey.vitals.informers.caches
+    for namespace, blocked_by in survey.once(namespace_conditions).items():
+        for resource, group, number in _REMAINING_TYPE.findall(blocked_by.get("content_remaining", "")):
+            type_ = ResourceType(group, resource)
+            if not any(cache.synced for cache in watched.get(type_, ())):
+                ref = type_.ref(namespace)
+                words = partial(_content_words, survey, ref, int(number), blocked_by)
+                yield Detection(kinds.CONTENT_REMAINING, ref, UncoveredContent(namespace), words, objects=int(number))
+
+
+DETECTORS = (deletions, claim_users, uncovered_content)
+
+
+def _detection(survey: Survey, deletion: Deletion, stuck: bool, waits: bool) -> Detection[Deletion]:
+    type_, objects = deletion
+    oldest = objects[0]
+    if oldest.due > survey.now:
+        kind = kinds.DELETION_IN_GRACE
+    elif type_ == NAMESPACES:
+        kind = kinds.NAMESPACE_STUCK
+    else:
+        kind = kinds.FINALIZER_STUCK if oldest.finalizers else kinds.DELETION_OVERDUE
+    ref, words = type_.ref(oldest.namespace, oldest.name), partial(_words, survey, kind, deletion)
+    since = None if kind is kinds.DELETION_IN_GRACE else oldest.due
+    detection = Detection(kind, ref, deletion, words, since, latent=not stuck, objects=len(objects))
+    if len(objects) > 1:
+        # Members come and go, so none of them may lend the batch its identity.
+        detection.subject = type_.ref(oldest.namespace)
+        detection.qualifier = ",".join(oldest.finalizers) + ("" if stuck else " (not yet stuck)")
+    if not waits:
+        detection.group = f"finalizers/{min(oldest.finalizers)}" if oldest.finalizers else f"deletions/{type_}"
+    if stuck:
+        detection.alerted = _alert_subjects(type_, oldest)
+    return detection
+
+
+def _alert_subjects(type_: ResourceType, found: Terminating) -> list[AlertSubject]:
+    namespace = found.name if type_ == NAMESPACES else found.namespace
+    return [
+        AlertSubject(namespace)
+        if (type_, finalizer) == (NAMESPACES, "kubernetes")
+        else AlertSubject(namespace, group=type_.group, resource=type_.resource, finalizer=finalizer)
+        for finalizer in found.finalizers or ("",)
+    ]
+
+
+def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
+    found, others = deletion.objects[0], len(deletion.objects) - 1
+    ref = deletion.type.ref(found.namespace, found.name)
+    subject = f"{ref} and {others:,} more are" if others else f"{ref} is"
+    next_step, advice, evidence = survey.kubectl.describe(ref), "", []
+    if found.due <= survey.now:
+        evidence.append(
+            f"{'the oldest' if others else 'it'} should have been gone {text.duration(survey.now - found.due)} ago"
+        )
+    evidence += [f"{finalizer} was added by {manager}" for finalizer, manager in found.managers]
+    if kind is kinds.DELETION_IN_GRACE:
+        summary = f"{subject} in a grace period that ends in {text.duration(found.due - survey.now)}"
+    elif kind is kinds.NAMESPACE_STUCK:
+        summary = f"{subject} stuck in Terminating"
+        conditions = survey.once(namespace_conditions)[found.name]
+        evidence += [f"{reason}: {text.shortened(message)}" for reason, message in conditions.items()]
+    elif kind is kinds.FINALIZER_STUCK:
+        summary = f"{subject} held by the finalizer {', '.join(found.finalizers)}"
+    else:
+        summary = f"{subject} overdue for deletion, with no finalizer"
+        if deletion.type == PODS:
+            advice = "A pod like this waits for its node's kubelet to confirm that it has stopped. Check the node."
+            next_step = survey.kubectl.get(ref, "-o", "wide")
+    if others:
+        evidence.append(f"the others: {listing([other.name for other in deletion.objects[1:]])}")
+    if deletion.type == CLAIMS and survey.vitals.finalizers:
+        users = survey.vitals.finalizers.claim_users.get((found.namespace, found.name))
+        if isinstance(users, Failure):
+            evidence.append(f"the pods that may name it cannot be listed: {users.reason}")
+    return Words(summary, next_step, evidence, advice)
+
+
+def _claim_user_words(survey: Survey, ref: ObjectRef, pod: Pod) -> Words:
+    finished = pod.status.phase in ("Succeeded", "Failed")
+    advice = (
+        "A finished pod holds its claims until it is deleted."
+        if finished
+        else "The claim is protected for as long as this pod exists."
+    )
+    summary = f"{ref} still names a claim that is being deleted"
+    return Words(summary, survey.kubectl.describe(ref), [f"its phase is {pod.status.phase}"], advice)
+
+
+def _content_words(survey: Survey, ref: ObjectRef, number: int, blocked_by: dict[str, str]) -> Words:
+    summary = f"{text.count(number, 'object')} of {ref.type}, a type that is not covered, remain in {ref.namespace}"
+    evidence = [text.shortened(blocked_by.get("finalizers_remaining") or blocked_by["content_remaining"])]
+    return Words(summary, survey.kubectl.get(ref), evidence)

@@ -1,0 +1,114 @@
+"""What findings on webhooks say."""
+
+from collections.abc import Iterator
+
+from kube_vitals.model import text
+from kube_vitals.model.resources import ENDPOINT_SLICES, SERVICES
+from kube_vitals.signals import kinds
+from kube_vitals.signals.diagnosis.commands import Kubectl
+from kube_vitals.signals.diagnosis.detection import Survey, Words
+from kube_vitals.signals.gaps import listing
+from kube_vitals.signals.kinds import Kind
+from kube_vitals.signals.webhooks.board import WebhookVerdict
+from kube_vitals.signals.webhooks.calls import OUTCOMES, RECENT, Calls
+from kube_vitals.signals.webhooks.catalog import Webhook
+from kube_vitals.signals.webhooks.selectors import Match
+from kube_vitals.signals.webhooks.standing import WebhookStanding
+from kube_vitals.signals.webhooks.workloads import FailedCreate
+
+_CLIENTS = {"_users": "people", "_nodes": "kubelets", "_other": "other clients"}
+_RISKS = {
+    "intercepts_itself": "the creation of its own pods, so it cannot come back by itself",
+    "intercepts_kube_system": "writes in kube-system",
+    "intercepts_leases": "lease renewals, so if it hangs, leaders lose their leases",
+}
+_TROUBLE = {
+    kinds.WEBHOOK_BLOCKING: "blocks requests",
+    kinds.WEBHOOK_UNAVAILABLE: "cannot be called",
+    kinds.WEBHOOK_BYPASSED: "fails open, so requests pass unchecked",
+    kinds.WEBHOOK_ERRORS: "fails some of its calls",
+    kinds.WEBHOOK_INVOLVED: "shows no fault of its own now, but is in the way",
+}
+
+
+def of_webhook(survey: Survey, kind: Kind, standing: WebhookStanding) -> Words:
+    verdict = standing.verdict
+    why = f": {next(iter(verdict.problems.values()))}" if verdict.problems else ""
+    evidence = [*_problems(survey, verdict), *_calls(survey, standing), *_risks(verdict)]
+    if standing.blocked:
+        names = [str(failure.workload) for failure in standing.blocked]
+        evidence.append(f"it blocks {text.count(len(names), 'workload')}: {listing(names)}")
+    return Words(f"{_title(verdict.webhook)} {_TROUBLE[kind]}{why}", _next_step(survey.kubectl, verdict), evidence)
+
+
+def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
+    summary = f"{_title(webhook)} has a CA bundle that expires in {text.duration(expiry - survey.now)}"
+    return Words(summary, survey.kubectl.describe(webhook.ref), ["from then on the API server cannot call it"])
+
+
+def of_workload(survey: Survey, failure: FailedCreate) -> Words:
+    return Words(f"{failure.workload} cannot create pods", survey.kubectl.describe(failure.workload), [failure.message])
+
+
+def notes(standing: WebhookStanding, least_errors: int) -> Iterator[str]:
+    """On a webhook that is not failing."""
+    title, recent = _title(standing.verdict.webhook), standing.recent
+    yield from (f"{title}: {line}." for line in _risks(standing.verdict))
+    if recent.errors:
+        yield f"{title} failed {recent.errors} of {text.count(recent.counts['calls'], 'recent call')}."
+    elif standing.lifetime.errors >= least_errors:
+        yield f"{title} {lifetime_failures(standing.lifetime)}."
+
+
+def covers(match: Match) -> str:
+    return "intercepts" if match is Match.YES else "may intercept"
+
+
+def lifetime_failures(lifetime: Calls) -> str:
+    return f"failed {lifetime.errors:,} of {text.count(lifetime.counts['calls'], 'call')} since the API server started"
+
+
+def _title(webhook: Webhook) -> str:
+    return f"{webhook.id.phase.capitalize()} webhook {webhook.id.name}"
+
+
+def _risks(verdict: WebhookVerdict) -> list[str]:
+    return [f"it {covers(match)} {_RISKS[risk]}" for risk, match in verdict.risks.items()]
+
+
+def _problems(survey: Survey, verdict: WebhookVerdict) -> Iterator[str]:
+    webhook, namespaces = verdict.webhook, survey.vitals.namespaces
+    yield from (f"{reason}: {detail}" for reason, detail in verdict.problems.items())
+    if webhook.service and namespaces.synced and ("", webhook.service[0]) not in namespaces.items:
+        yield f"the namespace {webhook.service[0]} is gone, but {webhook.configuration} still points into it"
+    if not webhook.configuration:
+        yield "no configuration in the API has this name: it was just removed, or comes from a manifest file"
+
+
+def _calls(survey: Survey, standing: WebhookStanding) -> Iterator[str]:
+    recent, name = standing.recent, standing.verdict.webhook.id.name
+    if recent.errors:
+        outcomes = ", ".join(f"{recent.counts[outcome]:,} {outcome}" for outcome in OUTCOMES if recent.counts[outcome])
+        calls = text.count(max(recent.counts["calls"], recent.errors), "recent call")
+        yield f"{recent.errors:,} of {calls} failed ({outcomes})"
+    if standing.lifetime.errors > recent.errors:
+        yield f"it {lifetime_failures(standing.lifetime)}"
+    if recent.counts["denials"]:
+        yield f"it denied {text.count(recent.counts['denials'], 'recent request')}; denials are not errors"
+    audited = survey.vitals.audit.webhook_errors() if survey.vitals.audit else ()
+    hits = [entry for entry in audited if entry.webhook == name and survey.now - entry.last_seen < RECENT]
+    for entry in sorted(hits, key=lambda entry: (-entry.count, entry.controller, entry.cause))[:3]:
+        client = _CLIENTS.get(entry.controller, entry.controller)
+        yield f"audit stream: {text.count(entry.count, 'failure')} so far by {entry.cause}, hitting {client}"
+
+
+def _next_step(kubectl: Kubectl, verdict: WebhookVerdict) -> str:
+    webhook = verdict.webhook
+    if not webhook.configuration:
+        return kubectl.get(webhook.ref)
+    if not webhook.service or verdict.problems.keys() & {"service_missing", "ca_invalid", "ca_expired"}:
+        return kubectl.describe(webhook.ref)
+    namespace, name = webhook.service
+    if "no_endpoints" in verdict.problems:
+        return kubectl.get(ENDPOINT_SLICES.ref(namespace), "-l", f"kubernetes.io/service-name={name}")
+    return kubectl.describe(SERVICES.ref(namespace, name)) if verdict.problems else kubectl.pods(namespace)

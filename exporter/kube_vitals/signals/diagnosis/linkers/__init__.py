@@ -1,0 +1,1 @@
+"""One module for each signal: the causes of its findings. They run after all detection."""

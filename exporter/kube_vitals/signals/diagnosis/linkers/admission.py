@@ -1,0 +1,166 @@
+"""Which webhook is to blame when a request fails or is slow. Other linkers ask; this yields links for them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import Any
+
+from kube_vitals.model import text
+from kube_vitals.model.resources import ResourceType
+from kube_vitals.signals import kinds
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Remark, Survey
+from kube_vitals.signals.diagnosis.detectors.webhook_words import covers, lifetime_failures
+from kube_vitals.signals.webhooks.interception import Request, has_rule_for, names_type, selects_request
+from kube_vitals.signals.webhooks.selectors import Match, NamespaceIndex
+from kube_vitals.signals.webhooks.standing import WebhookStanding
+from kube_vitals.signals.webhooks.workloads import FAILED_CALL
+
+_DENIED = re.compile(r'admission webhook "([^"]+)" denied')
+_NOT_CONVERTED = re.compile(r"conversion webhook for ([^/ ]+)/\S+, Kind=(\w+)")
+# With this bound, the cost of a request does not grow with the number of webhooks that catch everything.
+_MOST_SUSPECTS = 4
+
+Suspect = Detection[WebhookStanding]
+
+
+class WebhookSuspects:
+    """Build it with `survey.once(WebhookSuspects)`."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._all = survey.detected(WebhookStanding)
+        self._namespaces = NamespaceIndex(survey.vitals.namespaces)
+        self._by_rule: dict[tuple[object, ...], list[tuple[Suspect, Set[str]]]] = {}
+        self._selected: dict[Suspect, Set[str]] = {}
+        self._by_name: dict[object, list[Suspect]] = defaultdict(list)
+        for suspect in self._all:
+            webhook = suspect.about.verdict.webhook
+            self._by_name[
+                (webhook.id.name.partition(".")[2], webhook.kind) if webhook.kind else webhook.id.name
+            ].append(suspect)
+        # The strongest suspects first, so that the bound leaves out the weakest.
+        self._active = sorted(filter(_is_active, self._all), key=_weakness)
+
+    def refusing(
+        self, effect: Detection[Any], request: Request, what: str, *, guessed: bool = False
+    ) -> Iterator[Link | Remark]:
+        """Webhooks that make `request` fail. `guessed` says that the request itself is only a possible one."""
+        likely = []
+        for suspect, match in self._intercepting(request):
+            standing = suspect.about
+            webhook, takes = standing.verdict.webhook, f"{standing.title} {covers(match)} {what}"
+            particular = match is Match.YES and names_type(webhook, request.type)
+            if _is_down(suspect) and webhook.fails_closed:
+                why = f"{takes}, and fails closed"
+                if match is Match.YES and not guessed:
+                    yield Link(suspect, effect, why)
+                elif particular:
+                    likely.append(Link(suspect, effect, why, likely=True))
+                else:
+                    yield Remark(effect, f"{why}, and is down")
+            elif denials := standing.recent.counts["denials"]:
+                why = f"{takes}, and has denied {text.count(denials, 'request')} recently"
+                if particular:
+                    likely.append(Link(suspect, effect, why, likely=True))
+                else:
+                    yield Remark(effect, why)
+            elif standing.recent.errors and webhook.fails_closed:
+                yield Remark(effect, f"{takes}, and fails some of its calls")
+            elif particular and (denials := standing.lifetime.counts["denials"]):
+                yield Remark(
+                    effect, f"{takes}, and has denied {text.count(denials, 'request')} since the API server started"
+                )
+        yield from _if_sole(likely)
+
+    def delaying(self, effect: Detection[Any], request: Request, what: str, delay: float) -> Iterator[Link | Remark]:
+        """Webhooks that make `request` fail, or take `delay` seconds. Failing open does not excuse one."""
+        likely = []
+        for suspect, match in self._intercepting(request):
+            standing = suspect.about
+            recent, fails_closed = standing.recent, standing.verdict.webhook.fails_closed
+            calls, takes = recent.counts["calls"], f"{standing.title} {covers(match)} {what}"
+            mean = recent.seconds / calls if calls else 0
+            # One that fails open and at once, as with a missing Service, holds nothing up.
+            hangs = recent.errors and (mean > min(delay / 4, 0.5) or recent.counts["cancelled"])
+            if (fails_closed and (_is_down(suspect) or recent.errors)) or hangs:
+                policy = (
+                    "fails closed"
+                    if fails_closed
+                    else "fails open, but only after a time-out that a leader may not outlast"
+                )
+                why, sure = f"{takes}, and {policy}", bool(hangs or _is_down(suspect))
+                if match is Match.YES and sure:
+                    yield Link(suspect, effect, why)
+                else:
+                    yield Remark(effect, why)
+            elif mean > delay / 2:
+                why = f"{takes}, and takes {text.duration(mean)} a call"
+                if match is Match.YES:
+                    likely.append(Link(suspect, effect, why, likely=True))
+                else:
+                    yield Remark(effect, why)
+            elif not calls and standing.lifetime.errors:
+                yield Remark(effect, f"{takes}, and {lifetime_failures(standing.lifetime)}")
+        yield from _if_sole(likely)
+
+    def named_in(self, effect: Detection[Any], message: str) -> Iterator[Link]:
+        """Webhooks that an error message of the API server's accuses."""
+        for name in {*FAILED_CALL.findall(message), *_DENIED.findall(message), *_NOT_CONVERTED.findall(message)}:
+            for suspect in self._by_name.get(name, ()):
+                yield Link(suspect, effect, f"the API server's error names {suspect.about.title}")
+
+    def any_names(self, type_: ResourceType) -> bool:
+        return any(names_type(suspect.about.verdict.webhook, type_) for suspect in self._active)
+
+    def converting(self, type_: ResourceType) -> list[Suspect]:
+        return [suspect for suspect in self._all if suspect.about.verdict.webhook.id == (str(type_), "conversion")]
+
+    def _intercepting(self, request: Request) -> Iterator[tuple[Suspect, Match]]:
+        key = request.operation, request.type, request.version, bool(request.namespace)
+        if key not in self._by_rule:
+            matching = (suspect for suspect in self._active if has_rule_for(suspect.about.verdict.webhook, request))
+            self._by_rule[key] = [(suspect, self._namespaces_of(suspect)) for suspect in matching]
+        known = request.namespace in self._namespaces.names
+        found = 0
+        for suspect, selected in self._by_rule[key]:
+            if known and request.namespace not in selected:
+                continue
+            if match := selects_request(suspect.about.verdict.webhook, request, self._namespaces):
+                yield suspect, match
+                found += 1
+                if found == _MOST_SUSPECTS:
+                    return
+
+    def _namespaces_of(self, suspect: Suspect) -> Set[str]:
+        if suspect not in self._selected:
+            self._selected[suspect] = self._namespaces.selected(suspect.about.verdict.webhook.spec.namespace_selector)
+        return self._selected[suspect]
+
+
+def _is_down(suspect: Suspect) -> bool:
+    return suspect.kind in (kinds.WEBHOOK_BLOCKING, kinds.WEBHOOK_UNAVAILABLE)
+
+
+def _is_active(suspect: Suspect) -> bool:
+    standing = suspect.about
+    return bool(
+        suspect.reported or standing.recent.counts or standing.lifetime.errors or standing.lifetime.counts["denials"]
+    )
+
+
+def _weakness(suspect: Suspect) -> tuple[bool, ...]:
+    standing = suspect.about
+    webhook = standing.verdict.webhook
+    blocks = _is_down(suspect) and webhook.fails_closed
+    return (
+        bool(webhook.spec.match_conditions),
+        not blocks,
+        not standing.recent.errors,
+        not standing.recent.counts["denials"],
+    )
+
+
+def _if_sole(candidates: list[Link]) -> Iterator[Link | Remark]:
+    if len(candidates) == 1:
+        yield candidates[0]
+    else:
+        yield from (Remark(link.effect, link.why) for link in candidates)

@@ -1,0 +1,20 @@
+from typing import NamedTuple
+
+from kube_vitals.signals.webhooks.board import WebhookVerdict
+from kube_vitals.signals.webhooks.calls import CallHistory, Calls
+from kube_vitals.signals.webhooks.workloads import FailedCreate
+
+
+class WebhookStanding(NamedTuple):
+    """All that is known of one webhook at one moment."""
+
+    verdict: WebhookVerdict
+    history: CallHistory
+    recent: Calls
+    # Since each API server started: all that a short look has of the past.
+    lifetime: Calls
+    blocked: list[FailedCreate]
+
+    @property
+    def title(self) -> str:
+        return f"webhook {self.verdict.webhook.id.name}"
