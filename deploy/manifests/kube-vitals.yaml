@@ -205,6 +205,7 @@ rules:
     - watch
   - nonResourceURLs:
     - /metrics
+    - /debug/api_priority_and_fairness/dump_requests
     verbs:
     - get
 ---

@@ -53,7 +53,10 @@ def test_the_chart_names_this_version(default):
 
 def test_the_default_role_names_its_types_and_only_reads(default):
     granted = grants(only(default, "ClusterRole"))
-    assert {grant for grant in granted if grant[2] not in ("list", "watch")} == {("no group", "/metrics", "get")}
+    assert {grant for grant in granted if grant[2] not in ("list", "watch")} == {
+        ("no group", "/metrics", "get"),
+        ("no group", "/debug/api_priority_and_fairness/dump_requests", "get"),
+    }
     assert not [grant for grant in granted if "*" in grant or "secrets" in grant]
     assert len(of_kind(default, "ClusterRoleBinding")) == 1
 

@@ -51,6 +51,7 @@ spec:
             - --namespaces={{ join "," . }}
             - --no-collector.webhooks
             - --no-apiserver-metrics
+            - --no-inflight
             {{- end }}
             {{- if .Values.probeWebhookTls }}
             - --webhook.probe-tls

@@ -15,7 +15,7 @@
   {{- $rules = list (dict "apiGroups" (list "*") "resources" (list "*") "verbs" $read) }}
 {{- end }}
 {{- if not .Values.namespaces }}
-  {{- $rules = append $rules (dict "nonResourceURLs" (list "/metrics") "verbs" (list "get")) }}
+  {{- $rules = append $rules (dict "nonResourceURLs" (list "/metrics" "/debug/api_priority_and_fairness/dump_requests") "verbs" (list "get")) }}
 {{- end }}
 {{- toYaml $rules }}
 {{- end }}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
+from kube_vitals.model import inflight
 from kube_vitals.model.builtin_types import CLUSTER_SCOPED, NAMESPACED
 from kube_vitals.model.resources import Discovery, ResourceType
 
@@ -41,7 +42,7 @@ def render(discovery: Discovery, output: str) -> str:
             "rules": [
                 *rules_for(_BUILT_IN | newer),
                 *whole_groups,
-                {"nonResourceURLs": ["/metrics"], "verbs": ["get"]},
+                {"nonResourceURLs": ["/metrics", inflight.PATH], "verbs": ["get"]},
             ],
         }
     return _PREFACE + yaml.safe_dump(document, sort_keys=False)
