@@ -69,9 +69,9 @@ class Subject(Process):
 class KubeVitals(Subject):
     name = "kube-vitals"
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, *flags: str) -> None:
         port = free_port()
-        super().__init__(cluster, [*COMMAND, "serve", f"--web.listen-address=127.0.0.1:{port}"], port)
+        super().__init__(cluster, [*COMMAND, "serve", f"--web.listen-address=127.0.0.1:{port}", *flags], port)
 
     def sees_all(self, namespaces: int) -> bool:
         fetch(f"{self.url}/readyz")

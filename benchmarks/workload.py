@@ -1,8 +1,5 @@
 """Fill a lab cluster. One namespace is made through the API; the others, for speed, are copies of it inside etcd."""
 
-import base64
-import http.client
-import json
 import os
 import time
 import uuid
@@ -10,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from benchmarks.etcd import Etcd
 from lab import manifests
 from lab.api import Json
 from lab.cluster import Cluster
@@ -21,7 +19,6 @@ TERMINATING_PODS_PER_NAMESPACE = 5
 CRDS = 50
 _FINALIZER = "bench.example.com/hold"
 _REVISION_MARK = b"revision-00000000"
-_MAX_PUTS = 100
 
 
 def _namespace(number: int) -> str:
@@ -75,14 +72,12 @@ class Workload:
         self._cluster = cluster
         self._crds = 0
         self._revision = 0
-        self._etcd = http.client.HTTPConnection(cluster.etcd_url.removeprefix("http://"), timeout=120)
+        self._etcd = Etcd(cluster)
         self.install_crds(CRDS)
         cluster.api.create(manifests.namespace(_namespace(0)))
         with ThreadPoolExecutor(4) as pool:
             self._uids = list(pool.map(self._create, _template()))
-        everything = self._ask("range", {"key": _encoded(b"/registry/"), "range_end": _encoded(b"/registry0")})["kvs"]
-        stored = [(base64.b64decode(pair["key"]), base64.b64decode(pair["value"])) for pair in everything]
-        self._stored = [(key, value) for key, value in stored if f"/{_namespace(0)}/".encode() in key]
+        self._stored = self._etcd.holding(f"/{_namespace(0)}/")
 
     def install_crds(self, total: int) -> None:
         with ThreadPoolExecutor(4) as pool:
@@ -101,8 +96,7 @@ class Workload:
                 )
                 for key, value in self._stored
             ]
-            for start in range(0, len(copies), _MAX_PUTS):
-                self._put(copies[start : start + _MAX_PUTS])
+            self._etcd.put(copies)
             self.namespaces += 1
 
     def start_teardown(self, objects: int) -> list[bytes]:
@@ -115,12 +109,12 @@ class Workload:
             keys.append(key.replace(original, namespace).replace(b"pod-0", name))
             copy = value.replace(original, namespace).replace(b"pod-0", name).replace(uid, str(uuid.uuid4()).encode())
             # One by one: a watch that resumes within a transaction would miss the rest of it.
-            self._put([(keys[-1], copy)])
+            self._etcd.put([(keys[-1], copy)])
         return keys
 
     def finish_teardown(self, keys: Sequence[bytes]) -> None:
         for key in keys:
-            self._ask("deleterange", {"key": _encoded(key)})
+            self._etcd.delete(key)
 
     def update_pods(self, events: int, per_second: float) -> None:
         """Written straight to etcd, so that the API server's CPU shows the watches and not the writes."""
@@ -129,7 +123,7 @@ class Workload:
         for number in range(events):
             self._revision += 1
             key, value = pods[number % len(pods)]
-            self._put([(key, value.replace(_REVISION_MARK, b"revision-%08d" % self._revision))])
+            self._etcd.put([(key, value.replace(_REVISION_MARK, b"revision-%08d" % self._revision))])
             time.sleep(max(0, started + number / per_second - time.monotonic()))
 
     @contextmanager
@@ -154,19 +148,3 @@ class Workload:
         if manifest["metadata"]["finalizers"]:
             self._cluster.api.delete(manifest)
         return str(created["metadata"]["uid"]).encode()
-
-    def _put(self, pairs: Sequence[tuple[bytes, bytes]]) -> None:
-        puts = [{"requestPut": {"key": _encoded(key), "value": _encoded(value)}} for key, value in pairs]
-        self._ask("txn", {"success": puts})
-
-    def _ask(self, operation: str, body: Json) -> Json:
-        self._etcd.request("POST", f"/v3/kv/{operation}", json.dumps(body).encode())
-        response = self._etcd.getresponse()
-        answer: Json = json.load(response)
-        if response.status != 200:
-            raise OSError(f"etcd refused a {operation}: {answer}")
-        return answer
-
-
-def _encoded(data: bytes) -> str:
-    return base64.b64encode(data).decode()
