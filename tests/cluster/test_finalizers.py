@@ -190,8 +190,8 @@ def test_a_dead_webhook_on_updates_keeps_a_finalizer_on(cluster, exporter, names
 
 def test_denied_updates_on_many_pods_are_one_series_with_a_hint(cluster, exporter, namespace, guard):
     finalizer = "batch.example.com/job-tracking"
-    pods = [cluster.api.terminate(manifests.pod(f"job-{n:03}", namespace, finalizers=[finalizer])) for n in range(150)]
     _, name = guard("pods", "UPDATE", "deny")
+    pods = [cluster.api.terminate(manifests.pod(f"job-{n:03}", namespace, finalizers=[finalizer])) for n in range(150)]
     wait_for(lambda: refused_update(cluster, pods[0]), "the webhook to deny")
     scrape = exporter.expect("finalizer_objects", 150, finalizer=finalizer)
     assert len(scrape.series("finalizer_objects", finalizer=finalizer)) == 1

@@ -74,6 +74,7 @@ def _incident(incident: Incident) -> Json:
         "root": _brief(root),
         "controller": root.controller and root.controller._asdict(),
         "findings": [finding.id for finding in incident.findings],
+        "held_up": [each._asdict() | {"type": each.type and str(each.type)} for each in incident.held_up],
         "left_out": incident.left_out,
     }
 

@@ -1,8 +1,7 @@
 """A report as a tree in the terminal. Text is never read as markup, and control characters are spelt out."""
 
 import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -28,17 +27,6 @@ def print_report(report: Report) -> None:
             for entry in entries:
                 lines += _wrapped(Text("- "), "  ", entry, width)
     console.print(Text("\n").join(lines))
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """Yields a function that shows how far a check has come, on standard error."""
-    console = Console(stderr=True, highlight=False)
-    if console.is_terminal:
-        with console.status("") as status:
-            yield lambda message: status.update(Text(printable(message)))
-    else:
-        yield lambda message: console.print(Text(printable(message)), soft_wrap=True)
 
 
 def _branch(branch: Branch, now: float, width: int, lead: str, indent: str) -> Iterator[Text]:

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from kube_vitals.model.resources import ObjectRef
+from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.signals.gaps import Gap as Gap
 from kube_vitals.signals.kinds import Severity
 
@@ -54,6 +54,28 @@ class AlertSubject(NamedTuple):
     finalizer: str = ""
 
 
+class AlertPlace(NamedTuple):
+    """Where the subject of an alert stands in its incident."""
+
+    incident: str
+    # Roots come first, from 0.
+    position: int
+    # How sure it is that the incident's root is its cause.
+    cause: Literal["none", "likely", "certain"]
+
+
+class HeldUp(NamedTuple):
+    """Alike effects of an incident."""
+
+    # One of controller, webhook, lock, informer, api_group, workload, deletion and namespace.
+    effect: str
+    objects: int
+    # Set for deletions and informers.
+    type: ResourceType | None = None
+    # Set where there is just one.
+    name: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     kind: str
@@ -95,8 +117,8 @@ class Incident:
     since: float | None
     # The root comes first, and each cause before its effects.
     findings: Sequence[Finding] = field(repr=False)
-    # How many objects its findings are about, by kind, those that a cap left out included.
-    objects: Mapping[str, int]
+    # Findings that a cap left out count here too.
+    held_up: Sequence[HeldUp]
     # Findings that a cap left out.
     left_out: int = 0
 
@@ -120,8 +142,7 @@ class Report:
     now: float
     # The gravest first, and of those the newest.
     incidents: Sequence[Incident] = ()
-    # The incident that each subject of an alert belongs to.
-    alerted: Mapping[AlertSubject, str] = field(default_factory=dict)
+    alerted: Mapping[AlertSubject, AlertPlace] = field(default_factory=dict)
     # Findings that a cap left out.
     left_out: int = 0
 

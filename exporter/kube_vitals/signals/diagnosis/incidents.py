@@ -1,6 +1,6 @@
 """Group a cause graph into incidents, and share the report's room between them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 from kube_vitals.signals.diagnosis.detection import incident_name
@@ -26,12 +26,6 @@ class Group:
         self.severity: Severity = min((member.severity for member in self.members), key=URGENCY.__getitem__)
         starts = [member.since for member in self.members if member.since and member.reported]
         self.since = self.members[0].since or min(starts, default=None)
-
-    def objects(self) -> dict[str, int]:
-        counts: Counter[str] = Counter()
-        for member in self.members:
-            counts[member.kind.name] += member.objects
-        return dict(counts)
 
 
 def grouped(graph: CauseGraph) -> list[Group]:

@@ -8,11 +8,9 @@ from typing import Any
 
 from kube_vitals import registry
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis import coverage, incidents
+from kube_vitals.signals.diagnosis import consequences, coverage, incidents
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Note, Ownership, Remark, Survey, Words
 from kube_vitals.signals.diagnosis.findings import (
-    URGENCY,
-    AlertSubject,
     Cause,
     ControllerRef,
     Finding,
@@ -51,13 +49,23 @@ class _Evaluation:
         graph = CauseGraph(detections, self._link())
         groups = incidents.grouped(graph)
         findings = self._worded(graph, groups)
-        shown = [_incident(group, findings) for group in groups if group.room]
+        shown = [_incident(group, graph, findings) for group in groups if group.room]
         gaps = [*coverage.gaps(self._vitals), *self._crashes, *_cut_short(groups, self._notes)]
         inputs = self._vitals.inputs() | ({"diagnosis": False} if self._crashes else {})
         notes, checked = self._notes[:MAX_NOTES], coverage.checked(self._vitals)
         listed = _roots_first(shown, list(findings.values()))
         left_out = len(graph.ordered) - len(listed)
-        return Report(listed, notes, gaps, inputs, checked, self._survey.now, shown, _alerted(groups), left_out)
+        return Report(
+            listed,
+            notes,
+            gaps,
+            inputs,
+            checked,
+            self._survey.now,
+            shown,
+            consequences.alert_places(groups, graph),
+            left_out,
+        )
 
     def _detect(self) -> list[Node]:
         found: list[Node] = []
@@ -150,9 +158,16 @@ def _sole(controllers: set[ControllerRef]) -> ControllerRef | None:
     return surest[0] if len(surest) == 1 else None
 
 
-def _incident(group: Group, findings: dict[Node, Finding]) -> Incident:
+def _incident(group: Group, graph: CauseGraph, findings: dict[Node, Finding]) -> Incident:
     shown = [findings[member] for member in group.members[: group.room]]
-    return Incident(group.name, group.severity, group.since, shown, group.objects(), len(group.members) - group.room)
+    return Incident(
+        group.name,
+        group.severity,
+        group.since,
+        shown,
+        consequences.held_up(group, graph),
+        len(group.members) - group.room,
+    )
 
 
 def _roots_first(shown: Sequence[Incident], causes_first: Sequence[Finding]) -> list[Finding]:
@@ -160,16 +175,6 @@ def _roots_first(shown: Sequence[Incident], causes_first: Sequence[Finding]) -> 
     for finding in causes_first:
         depth[finding] = max((depth[cause.finding] + 1 for cause in finding.causes), default=0)
     return sorted((finding for incident in shown for finding in incident.findings), key=depth.__getitem__)
-
-
-def _alerted(groups: Sequence[Group]) -> dict[AlertSubject, str]:
-    """Where findings of several incidents are about one subject, its alerts go with the gravest finding."""
-    alerted: dict[AlertSubject, str] = {}
-    members = [(member, group.name) for group in groups if group.room for member in group.members if member.alerted]
-    for member, name in sorted(members, key=lambda pair: URGENCY[pair[0].severity]):
-        for subject in member.alerted:
-            alerted.setdefault(subject, name)
-    return alerted
 
 
 def _cut_short(groups: Sequence[Group], notes: Sequence[str]) -> Iterator[Gap]:
