@@ -1,5 +1,6 @@
 """Consistent lists, a page at a time. A list at resourceVersion=0 would ignore the limit and may be stale."""
 
+import re
 from collections.abc import AsyncIterator, Mapping
 from typing import TypeVar
 
@@ -51,8 +52,13 @@ async def pages(
 async def read_one(client: ApiClient, served: ServedType, key: Key, codec: Codec[T], timeout: float) -> T | None:
     """One object, read now. Asked for as a list, so that the exporter needs no `get` right."""
     namespace, name = key
-    selector = {"fieldSelector": f"metadata.name={name}"}
+    selector = {"fieldSelector": field_is("metadata.name", name)}
     async for page in pages(client, served.path(namespace), codec, selector, timeout=timeout):
         if key in page.kept:
             return page.kept[key]
     return None
+
+
+def field_is(field: str, value: str) -> str:
+    """One term of a field selector. A role's name may hold the characters that separate terms."""
+    return field + "=" + re.sub(r"[\\,=]", r"\\\g<0>", value)

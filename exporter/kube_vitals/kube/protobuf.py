@@ -39,6 +39,8 @@ _SCHEMA = {
         3: "string namespace",
         5: "string uid",
         6: "string version",
+        7: "int64 generation",
+        8: "Time created",
         9: "Time deleted",
         11: "Pair* labels",
         12: "Pair* annotations",

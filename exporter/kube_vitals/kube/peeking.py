@@ -1,0 +1,111 @@
+"""Metadata codecs that also tell someone about the objects that they pass over, so that one watch has two uses."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kube_vitals.kube import protobuf
+from kube_vitals.kube.codecs import MetadataCodec, Page, WatchEvent
+from kube_vitals.kube.framing import Framer
+from kube_vitals.model.cache import Key
+from kube_vitals.model.controller_objects import DatedMeta, DatedObject, unix
+from kube_vitals.model.records import Marked
+
+
+class _Items(msgspec.Struct):
+    items: list[msgspec.Raw] | None = None
+
+
+class _Event(msgspec.Struct):
+    object: DatedObject
+
+
+class MarkerCodec(MetadataCodec):
+    """Calls `found` for each object whose metadata holds the bytes `marker` anywhere."""
+
+    def __init__(self, marker: bytes, found: Callable[[Key], None], *, terminating: bool) -> None:
+        super().__init__(terminating=terminating)
+        self._marker = marker
+        self._found = found
+
+    def page(self, content_type: str, body: bytes) -> Page[Marked]:
+        if self._marker in body and content_type == protobuf.CONTENT_TYPE:
+            for item in protobuf.parse_list(body[4:]).body.items:
+                if self._marker in item.SerializeToString():
+                    self._found((item.metadata.namespace, item.metadata.name))
+        elif self._marker in body:
+            for meta in _json_items(raw for raw in _raw_items(body) if self._marker in bytes(raw)):
+                self._found((meta.namespace, meta.name))
+        return super().page(content_type, body)
+
+    def stream(self, content_type: str) -> tuple[Framer, Callable[[bytes], WatchEvent[Marked]]]:
+        (framer, decode), marker, found = super().stream(content_type), self._marker, self._found
+
+        def peek(frame: bytes) -> WatchEvent[Marked]:
+            event = decode(frame)
+            if marker in frame:
+                found(event[2])
+            return event
+
+        return framer, peek
+
+
+class Writes(NamedTuple):
+    """Who wrote which parts of an object, and when."""
+
+    created: float
+    generation: int
+    # Whether it is gone or on its way.
+    deleted: bool
+    # (field manager, Unix time, fieldsV1)
+    entries: list[tuple[str, float, bytes]]
+
+
+class WritesCodec(MetadataCodec):
+    """Calls `seen` for every object."""
+
+    def __init__(self, seen: Callable[[Key, Writes], None], *, terminating: bool) -> None:
+        super().__init__(terminating=terminating)
+        self._seen = seen
+
+    def page(self, content_type: str, body: bytes) -> Page[Marked]:
+        if content_type == protobuf.CONTENT_TYPE:
+            for item in protobuf.parse_list(body[4:]).body.items:
+                self._seen((item.metadata.namespace, item.metadata.name), _of_message(item.metadata, False))
+        else:
+            for meta in _json_items(_raw_items(body)):
+                self._seen((meta.namespace, meta.name), _of_json(meta, False))
+        return super().page(content_type, body)
+
+    def stream(self, content_type: str) -> tuple[Framer, Callable[[bytes], WatchEvent[Marked]]]:
+        framer, decode = super().stream(content_type)
+
+        def peek(frame: bytes) -> WatchEvent[Marked]:
+            kind, _, key, _ = event = decode(frame)
+            if key[1] and content_type == protobuf.CONTENT_TYPE:
+                meta = protobuf.parse_object(protobuf.split_watch_event(frame)[1]).body.metadata
+                self._seen(key, _of_message(meta, kind == "DELETED"))
+            elif key[1]:
+                self._seen(key, _of_json(msgspec.json.decode(frame, type=_Event).object.metadata, kind == "DELETED"))
+            return event
+
+        return framer, peek
+
+
+def _raw_items(body: bytes) -> list[msgspec.Raw]:
+    return msgspec.json.decode(body, type=_Items).items or []
+
+
+def _json_items(items: Iterable[msgspec.Raw]) -> Iterable[DatedMeta]:
+    return (msgspec.json.decode(raw, type=DatedObject).metadata for raw in items)
+
+
+def _of_message(meta: Any, gone: bool) -> Writes:
+    entries = [(entry.manager, entry.time.seconds, entry.fields.raw) for entry in meta.managed]
+    return Writes(meta.created.seconds, meta.generation, gone or meta.HasField("deleted"), entries)
+
+
+def _of_json(meta: DatedMeta, gone: bool) -> Writes:
+    entries = [(entry.manager, unix(entry.time) or 0, bytes(entry.fields_v1)) for entry in meta.managed_fields]
+    return Writes(unix(meta.creation_timestamp) or 0, meta.generation, gone or bool(meta.deletion_timestamp), entries)

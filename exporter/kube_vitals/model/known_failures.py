@@ -1,0 +1,61 @@
+"""Recognise why a controller gave up, from its termination message or the end of its log.
+
+That text may hold secrets. Only a fixed reason, a verb and names that are valid in the API ever leave this module.
+"""
+
+import re
+from typing import NamedTuple
+
+from kube_vitals.model.resources import ResourceType
+
+# JSON and klog escape the quotes of a nested error, sometimes more than once.
+_QUOTE = r'\\{0,7}"'
+_NAME = r"[a-z0-9][-a-z0-9.]{0,252}"
+_VERBS = "get|list|watch|create|update|patch|delete"
+_FORBIDDEN = re.compile(
+    rf"cannot (?P<verb>{_VERBS}) resource {_QUOTE}(?P<resource>{_NAME})(?:/[a-z]{{1,30}})?{_QUOTE} "
+    rf"in API group {_QUOTE}(?P<group>{_NAME})?{_QUOTE}(?: in the namespace {_QUOTE}(?P<namespace>{_NAME}){_QUOTE})?"
+)
+_NO_KIND = re.compile(
+    rf"no matches for kind {_QUOTE}(?P<kind>[A-Za-z][A-Za-z0-9]{{0,62}}){_QUOTE} "
+    rf"in (?:version|group) {_QUOTE}(?P<group>{_NAME})[/\\\"]"
+)
+_NOT_SERVED = re.compile(rf"could not find the requested resource \(get (?P<type>{_NAME})\)")
+_LOST_LEADERSHIP = re.compile(r"leader ?election lost|failed to renew lease|leadership lost", re.IGNORECASE)
+_CACHE_TIMEOUT = re.compile(r"timed out waiting for cache to be synced|failed to wait for .{0,80}?cache.{0,30}? to sync")
+_LEASES = ResourceType("coordination.k8s.io", "leases")
+
+
+class KnownFailure(NamedTuple):
+    # forbidden, missing_type, lost_leadership or cache_timeout.
+    reason: str
+    type: ResourceType | None = None
+    verb: str = ""
+    # Where the right is lacking; "" is the cluster scope.
+    namespace: str = ""
+
+
+def recognise(output: str) -> KnownFailure | None:
+    """A cache time-out names whichever kind was waited for first, so it counts only when nothing explains it."""
+    refusals = [
+        KnownFailure("forbidden", ResourceType(m["group"] or "", m["resource"]), m["verb"], m["namespace"] or "")
+        for m in _FORBIDDEN.finditer(output)
+    ]
+    timed_out = _CACHE_TIMEOUT.search(output)
+    # A program that stops for another reason also stops renewing, and may say so on its way out.
+    if _LOST_LEADERSHIP.search(output) and not timed_out:
+        return next((found for found in refusals if found.type == _LEASES), KnownFailure("lost_leadership"))
+    # Programs outlive other refusals, such as that of an Event.
+    if fatal := [found for found in refusals if found.verb in ("list", "watch") or found.type == _LEASES]:
+        return fatal[-1]
+    if found := _NO_KIND.search(output):
+        return KnownFailure("missing_type", ResourceType(found["group"], _plural(found["kind"])))
+    if found := _NOT_SERVED.search(output):
+        return KnownFailure("missing_type", ResourceType.parse(found["type"]))
+    return KnownFailure("cache_timeout") if timed_out else None
+
+
+def _plural(kind: str) -> str:
+    """The type is not served, so the cluster cannot say. This is the guess that client-go makes."""
+    name = kind.lower()
+    return re.sub(r"(?<![aeiou])y$", "ie", name) + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")

@@ -1,0 +1,1 @@
+"""Which workloads are controllers, what each owns, and whether it runs."""

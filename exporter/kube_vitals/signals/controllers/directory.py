@@ -1,0 +1,218 @@
+"""The workloads that may be controllers, and their joins to locks, Services and rights.
+
+The input writes what it has read, and then calls `rejoin`, which also says where to look next.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TypeVar
+
+from kube_vitals.model.cache import Key
+from kube_vitals.model.records import Labels, LockRecord
+from kube_vitals.model.resources import DNS_LABEL, ObjectRef, ResourceType
+from kube_vitals.model.roles import ANY
+from kube_vitals.model.workloads import WorkloadId, WorkloadRecord
+from kube_vitals.settings import Scope
+from kube_vitals.signals.controllers.controller import Controller, Join
+from kube_vitals.signals.controllers.holders import Holders, deployment_of, host_of, name_in_lock
+from kube_vitals.signals.controllers.ownership import Ownership
+from kube_vitals.signals.controllers.rights import UPDATE, RoleIndex
+from kube_vitals.signals.controllers.search import Clue, selects
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+MAX_WORKLOADS = 1000
+# How long a removed workload is remembered, and one that has lost its rights stays a controller.
+_REMEMBER = 24 * 3600
+_REMEMBERED_REMOVALS = 200
+
+
+class Directory:
+    def __init__(self, scope: Scope, is_custom: Callable[[ResourceType], bool]) -> None:
+        self.roles = RoleIndex()
+        # With those that have no grounds yet, and those that are ignored.
+        self.known: dict[WorkloadId, Controller] = {}
+        self.overflowed = False
+        # The Service of each aggregated API.
+        self.api_services: dict[str, Key] = {}
+        self.selectors: dict[Key, Labels] = {}
+        # The accounts of which no pod at all was found.
+        self.unused_accounts: set[Key] = set()
+        # The name of a holder's pod -> its namespace, where that is not the lock's.
+        self.holder_namespaces: dict[str, str] = {}
+        # `rejoin` derives the rest.
+        self.clues: dict[str, frozenset[Clue]] = {}
+        self.unjoined: dict[ObjectRef, LockRecord] = {}
+        self.controllers: list[Controller] = []
+        self.by_user: dict[str, list[Controller]] = {}
+        self.by_lock: dict[ObjectRef, Controller] = {}
+        self.by_service: dict[Key, list[Controller]] = {}
+        self.ownership = Ownership((), {}, is_custom)
+        self._scope = scope
+        self._is_custom = is_custom
+        # A released lock names nobody, so remember who held it.
+        self._held: dict[ObjectRef, tuple[Controller, Join, str]] = {}
+
+    def wants(self, record: WorkloadRecord) -> bool:
+        clues = self.clues.get(record.id.namespace, ())
+        return record.annotated or record.id in self.known or any(clue.fits(record) for clue in clues)
+
+    def observe(self, record: WorkloadRecord, now: float) -> Controller | None:
+        if known := self.known.get(record.id):
+            known.observe(record, now)
+        elif len(self.known) < MAX_WORKLOADS:
+            known = self.known[record.id] = Controller(record, now)
+        else:
+            self.overflowed = True
+        return known
+
+    def observe_removal(self, workload: WorkloadId, now: float) -> None:
+        if (known := self.known.get(workload)) and not known.removed:
+            known.observe_removal(now)
+
+    def rejoin(
+        self,
+        locks: Mapping[ObjectRef, LockRecord],
+        unheld: Collection[ObjectRef],
+        webhook_services: Collection[Key],
+        now: float,
+    ) -> None:
+        for controller in self.known.values():
+            if not controller.removed:  # its roles may have gone with it, and they say what it owned
+                controller.observe_rights(self.roles.of(controller.account), now)
+        self._join_locks(locks)
+        self._join_services({*webhook_services, *self.api_services.values()})
+        self._gather_clues()
+        for controller in self.known.values():
+            self._find_grounds(controller, webhook_services, now)
+        self._forget(now)
+        everyone = [*self.known.values(), *self._leftovers(unheld, now)]
+        self.controllers = sorted((one for one in everyone if one.grounds), key=lambda one: one.workload)
+        self.by_lock = {ref: one for one in self.controllers for ref in one.locks}
+        self.by_user = _grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
+        components = _grouped(((one.workload.namespace, one.record.component), one) for one in self.controllers)
+        for (_, component), copies in components.items():
+            for one in copies if component else ():
+                one.peers = [other for other in copies if other is not one]
+        owners = [one for one in everyone if one.grounds or one.record.ignored]
+        writers = {one: {locks[ref].manager for ref in one.locks} for one in owners}
+        self.ownership = Ownership(owners, writers, self._is_custom)
+
+    def _join_locks(self, locks: Mapping[ObjectRef, LockRecord]) -> None:
+        holders, held = Holders(self.known.values()), {}
+        self.unjoined = {}
+        for controller in self.known.values():
+            controller.locks = {}
+        for ref, record in locks.items():
+            found, before = holders.by_holder(ref, record), self._held.get(ref)
+            if found:
+                held[ref] = *found, record.holder
+            elif before and record.holder in ("", before[2]) and self.known.get(before[0].workload) is before[0]:
+                held[ref] = before
+                found = before[0], before[1]._replace(why=f"it was last held by {host_of(before[2])}")
+            else:
+                self.unjoined[ref] = record
+                found = holders.by_circumstance(ref, record)
+            if found:
+                found[0].locks[ref] = found[1]
+        self._held = held
+
+    def _join_services(self, services: set[Key]) -> None:
+        present = _grouped((one.workload.namespace, one) for one in self.known.values() if not one.removed)
+        by_service = {
+            key: [one for one in present.get(key[0], ()) if selects(self.selectors.get(key, ()), one.record)]
+            for key in services
+        }
+        # Deleting a namespace takes the Service before or with the workload, and leaves the webhook.
+        for one in self.known.values():
+            for key in one.services & services:
+                if (one.removed or key not in self.selectors) and not by_service[key]:
+                    by_service[key].append(one)
+            one.services = set()
+        for key, backing in by_service.items():
+            for one in backing:
+                one.services.add(key)
+        self.by_service = by_service
+
+    def _gather_clues(self) -> None:
+        clues = [(space, Clue("account", name)) for space, name in self.roles.reconcilers | self.roles.electors]
+        clues += [(key[0], Clue("labels", labels=labels)) for key, labels in self.selectors.items() if labels]
+        for ref, record in self.unjoined.items():
+            clues.append((ref.namespace, Clue("name", name_in_lock(ref.name))))
+            if host := host_of(record.holder):
+                clues.append((self.holder_namespaces.get(host, ref.namespace), Clue("host", host)))
+        # A binding can name any text as a namespace, and that must not go into a URL.
+        self.clues = {
+            namespace: frozenset(found)
+            for namespace, found in _grouped(clues).items()
+            if DNS_LABEL.fullmatch(namespace) and self._scope.covers(namespace)
+        }
+
+    def _find_grounds(self, controller: Controller, webhook_services: Collection[Key], now: float) -> None:
+        if controller.removed:
+            return
+        accounts = {controller.account} | ({(controller.account[0], ANY)} if controller.record.account != "default" else set())
+        if controller.record.account and not accounts.isdisjoint(self.roles.reconcilers):
+            controller.last_had_rights = now
+        grounds = {
+            "lock": bool(controller.locks) or any(peer.locks for peer in self._copies(controller)),
+            "webhook": not controller.services.isdisjoint(webhook_services),
+            "api_service": not controller.services.isdisjoint(self.api_services.values()),
+            # Losing its rights is one way for a controller to fail, so that must not hide it.
+            "rights": now - (controller.last_had_rights or -_REMEMBER) < _REMEMBER,
+            "annotation": controller.record.annotated,
+        }
+        controller.grounds = () if controller.record.ignored else tuple(name for name in grounds if grounds[name])
+
+    def _copies(self, controller: Controller) -> list[Controller]:
+        component = controller.record.component
+        return [one for one in self.known.values() if one.record.component == component] if component else []
+
+    def _forget(self, now: float) -> None:
+        removed = sorted((one for one in self.known.values() if one.removed), key=lambda one: -(one.removed_at or 0))
+        for index, one in enumerate(removed):
+            if not one.grounds or index >= _REMEMBERED_REMOVALS or now - (one.removed_at or 0) > _REMEMBER:
+                del self.known[one.workload]
+        for workload, one in list(self.known.items()):
+            clues = self.clues.get(workload.namespace, ())
+            if not (one.grounds or one.locks or any(clue.fits(one.record) for clue in clues)):
+                del self.known[workload]
+        self.overflowed &= len(self.known) >= MAX_WORKLOADS
+
+    def _leftovers(self, unheld: Collection[ObjectRef], now: float) -> Iterable[Controller]:
+        """Controllers that were removed before the exporter started: accounts with a controller's rights and no pod."""
+        self.unused_accounts &= self.roles.reconcilers
+        accounts = self.unused_accounts - {one.account for one in self.known.values()}
+        joined = {ref for one in self.known.values() for ref in one.locks}
+        orphans = _grouped((ref.namespace, ref) for ref in self.unjoined if ref not in joined)
+        for namespace, names in _grouped(accounts).items():
+            locks = orphans.get(namespace, [])
+            if any(ref not in unheld for ref in locks):
+                continue  # something leads there, and may run outside the cluster
+            for name in names:
+                rights = self.roles.of((namespace, name))
+                if not any(self._is_custom(ResourceType(group, "")) for rule in rights.rules() for group in rule.groups):
+                    continue
+                own = [ref for ref in locks if len(names) == 1 or rights.allows(UPDATE, ref.type, namespace, ref.name)]
+                named = {deployment_of(host_of(self.unjoined[ref].holder)) for ref in own} - {None}
+                deployment = name if name in named else named.pop() if len(named) == len(names) == 1 else None
+                workload = WorkloadId(namespace, "Deployment" if deployment else "ServiceAccount", deployment or name)
+                leftover = Controller(WorkloadRecord(workload, account=name, programs=frozenset((workload.name,))), now)
+                leftover.observe_removal(None)
+                leftover.rights, leftover.grounds = rights, ("rights",)
+                leftover.locks = {
+                    ref: Join("it was the last that could hold the lock", likely=True)
+                    for ref in own
+                    if (len(names) == 1 and not self.unjoined[ref].holder)
+                    or (deployment and deployment_of(host_of(self.unjoined[ref].holder)) == deployment)
+                }
+                if workload not in self.known:
+                    yield leftover
+
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: dict[K, list[V]] = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)

@@ -1,0 +1,137 @@
+"""Which controller is meant to remove a finalizer, or to write a type's status. No field says, so it is only likely.
+
+The candidates are those whose role is meant for the type. Field managers and lock names choose among them.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from kube_vitals.model.resources import ResourceType
+from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.holders import is_particular
+from kube_vitals.signals.controllers.rights import UPDATE
+
+CONTROLLER_MANAGERS_OWN = frozenset(
+    (
+        "kubernetes",
+        "foregroundDeletion",
+        "orphan",
+        "kubernetes.io/pvc-protection",
+        "kubernetes.io/pv-protection",
+        "kubernetes.io/pv-controller",
+        "batch.kubernetes.io/job-tracking",
+    )
+)
+_READ = ("list", "watch")
+
+
+class Owner(NamedTuple):
+    controller: Controller
+    why: str
+
+
+class Ownership:
+    def __init__(
+        self,
+        controllers: Iterable[Controller],
+        lock_writers: Mapping[Controller, set[str]],
+        is_custom: Callable[[ResourceType], bool],
+    ) -> None:
+        """`lock_writers` has the field managers that wrote each controller's locks."""
+        self._controllers = list(controllers)
+        self._lock_writers = lock_writers
+        self._is_custom = is_custom
+        self._candidates: dict[tuple[ResourceType, str, frozenset[str]], list[Owner]] = {}
+
+    def of_finalizer(self, type_: ResourceType, finalizer: str, managers: Iterable[str], namespace: str) -> Owner | None:
+        """`managers` are those that added it, to an object in `namespace`."""
+        key = type_, finalizer, frozenset(managers)
+        if key not in self._candidates:
+            if len(self._candidates) > 5000:  # some finalizers embed an object's name
+                self._candidates.clear()
+            self._candidates[key] = self._find(*key)
+        owner = _choose(self._candidates[key], type_, namespace)
+        return owner if owner and owner.controller.grounds else None
+
+    def of_status(self, type_: ResourceType, manager: str, namespace: str) -> Owner | None:
+        return self.of_finalizer(type_, "", [manager], namespace)
+
+    def _find(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> list[Owner]:
+        if finalizer in CONTROLLER_MANAGERS_OWN:
+            leading = [one for one in self._controllers if any(_is_controller_manager(*ref[2:]) for ref in one.locks)]
+            return [Owner(one, f"the controller manager removes the finalizer {finalizer}") for one in leading]
+        did = f"added the finalizer {finalizer}" if finalizer else f"wrote the status of other {type_}"
+        particular = set(filter(is_particular, managers))
+        writers = [
+            Owner(one, f"{min(shared)}, which it runs, {did}")
+            for one in self._controllers
+            if (shared := particular & (one.record.programs | self._lock_writers.get(one, set())))
+            and (not one.rights.grants or one.rights.allows((*_READ, *UPDATE), type_, None) or _lost(one, type_))
+        ]
+        return writers or next(filter(None, self._by_role(type_, finalizer, managers)), [])
+
+    def _by_role(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> Iterable[list[Owner]]:
+        """The strongest kind of hint first."""
+        domain = finalizer.partition("/")[0]
+        controllers = self._controllers
+        # A finalizer in the domain of some controller's own types is that controller's, whatever it is put on.
+        if not _within(domain, type_.group):
+            yield [
+                Owner(one, f"the finalizer {finalizer} is in the domain of its own types, and it may update {type_}")
+                for one in controllers
+                if one.rights.allows(UPDATE, type_, None) and any(_within(domain, group) for group in self._groups(one))
+            ]
+        # Many controllers write a built-in type, and anything can put a finalizer on one.
+        if not self._is_custom(type_):
+            return
+        for subresource in ("/finalizers", "/status", "") if finalizer else ("/status", ""):
+            target = type_._replace(resource=type_.resource + subresource)
+            why = f"its role lets it update {target.resource} in {type_.group}"
+            yield [Owner(one, why) for one in controllers if one.rights.names(UPDATE, target)]
+        yield [Owner(one, f"its role let it update {type_} until lately") for one in controllers if _lost(one, type_)]
+        yield [
+            Owner(one, f"it watches {type_}, and no other controller's role names them")
+            for one in controllers
+            if finalizer
+            and one.rights.names(_READ, type_)
+            and (type_.group in self._groups(one) or managers & one.record.programs)
+        ]
+
+    def _groups(self, controller: Controller) -> set[str]:
+        """The custom API groups in which it may write."""
+        named = {group for rule in controller.rights.rules() if rule.has_verb(*UPDATE) for group in rule.groups}
+        return {group for group in named if self._is_custom(ResourceType(group, ""))}
+
+
+def _choose(candidates: list[Owner], type_: ResourceType, namespace: str) -> Owner | None:
+    if len(candidates) > 1:  # as where each tenant has its own copy of an operator
+        candidates = [owner for owner in candidates if owner.controller.rights.allows(UPDATE, type_, namespace)]
+    # A leftover account or a removed workload counts only where nothing that exists fits as well.
+    candidates = [owner for owner in candidates if not owner.controller.removed] or candidates
+    if len(candidates) == 1:
+        return candidates[0]
+    # Knative names each lock after its reconciler, which tells apart the programs that share one account.
+    reconciling = [
+        Owner(owner.controller, f"{owner.why}, and it holds the lock of their reconciler")
+        for owner in candidates
+        if any(_reconciles(ref.name, type_) for ref in owner.controller.locks)
+    ]
+    return reconciling[0] if len(reconciling) == 1 else None
+
+
+def _reconciles(lock: str, type_: ResourceType) -> bool:
+    words = lock.split(".")
+    kinds = {words[index - 1] for index, word in enumerate(words) if word == "reconciler" and index}
+    return any(type_.resource in (f"{kind}s", f"{kind}es", f"{kind[:-1]}ies") for kind in kinds)
+
+
+def _within(domain: str, group: str) -> bool:
+    return "." in domain and "." in group and (f".{domain}".endswith(f".{group}") or group.endswith(f".{domain}"))
+
+
+def _lost(controller: Controller, type_: ResourceType) -> bool:
+    return any(lost.type == type_ and lost.verb in UPDATE for lost in controller.lost_rights)
+
+
+def _is_controller_manager(namespace: str, lock: str) -> bool:
+    return (namespace, lock) == ("kube-system", "kube-controller-manager")

@@ -1,0 +1,70 @@
+"""Whether the objects of a custom type still get a status, as their managed fields show."""
+
+from typing import NamedTuple
+
+from kube_vitals.model.cache import Key
+
+# Of many waiting objects, this many of the oldest and of the newest are kept.
+_KEPT_AT_EACH_END = 4
+# An object that waited this long while others were answered was left out on purpose.
+_PASSED_OVER_AFTER = 60
+
+
+class Waiting(NamedTuple):
+    since: float
+    # Whether it has a status from before its last change. If not, it has none at all.
+    changed: bool
+    # Whether a read of the whole object showed it waiting. Metadata only gives the suspicion.
+    confirmed: bool = False
+
+
+class StatusWrites:
+    __slots__ = ("answered", "last", "manager", "namespaces", "passed_over", "waiting")
+
+    def __init__(self) -> None:
+        # When any object's status was last written, and by which field manager.
+        self.last = 0.0
+        self.manager = ""
+        self.waiting: dict[Key, Waiting] = {}
+        # Up to two of those in which an object has a status.
+        self.namespaces: tuple[str, ...] = ()
+        self.answered = 0
+        self.passed_over = 0
+
+    def observe(self, key: Key, written: float, manager: str, waiting: Waiting | None) -> None:
+        """`written` is 0 for an object with no status."""
+        if written:
+            self.answered += 1
+            if len(self.namespaces) < 2 and key[0] not in self.namespaces:
+                self.namespaces += (key[0],)
+            if written > self.last:
+                self.last, self.manager = written, manager
+        known = self.waiting.pop(key, None)
+        if waiting:
+            self.waiting[key] = known if known and written < known.since else waiting
+        if self.waiting:
+            self._prune()
+
+    def unanswered(self) -> dict[Key, Waiting]:
+        """The objects that have waited since the last status was written, where siblings give reason to expect one."""
+        if self.answered <= self.passed_over:
+            return {}
+        # A controller whose work all lies in one namespace may be confined to it.
+        return {
+            key: waiting
+            for key, waiting in self.waiting.items()
+            if waiting.since >= self.last and (len(self.namespaces) > 1 or key[0] in self.namespaces)
+        }
+
+    def note_read(self, key: Key, *, waits: bool) -> None:
+        if not waits:
+            self.waiting.pop(key, None)
+        elif key in self.waiting:
+            self.waiting[key] = self.waiting[key]._replace(confirmed=True)
+
+    def _prune(self) -> None:
+        for key in [key for key, waiting in self.waiting.items() if waiting.since < self.last - _PASSED_OVER_AFTER]:
+            self.passed_over += not self.waiting.pop(key).changed
+        if len(self.waiting) > 4 * _KEPT_AT_EACH_END:
+            by_age = sorted(self.waiting.items(), key=lambda item: item[1].since)
+            self.waiting = dict(by_age[:_KEPT_AT_EACH_END] + by_age[-_KEPT_AT_EACH_END:])
