@@ -59,8 +59,6 @@ class WorkloadRecord(NamedTuple):
     ignored: bool = False
     # Whether it has been rolled out more than once.
     revised: bool = False
-    # The last write to its number of replicas.
-    scaled_at: float | None = None
     unavailable_since: float | None = None
     create_failure: CreateFailure | None = None
     # For a static pod, its name without its node's. The copies on other nodes share it.
@@ -71,7 +69,6 @@ class WorkloadRecord(NamedTuple):
         meta, spec, status = workload.metadata, workload.spec, workload.status
         conditions = {(entry.type, entry.status): entry for entry in status.conditions}
         refused, unavailable = conditions.get(("ReplicaFailure", "True")), conditions.get(("Available", "False"))
-        scalings = [unix(entry.time) for entry in meta.managed_fields if b'"f:replicas"' in bytes(entry.fields_v1)]
         wanted = status.desired_number_scheduled if spec.replicas is None else spec.replicas
         record = cls._running(kind, meta, spec.template.metadata, spec.template.spec)
         return record._replace(
@@ -79,7 +76,6 @@ class WorkloadRecord(NamedTuple):
             ready=status.ready_replicas or status.number_ready,
             selector=_selector_text(spec.selector),
             revised=meta.annotations.revision not in ("", "1"),
-            scaled_at=max(filter(None, scalings), default=None),
             unavailable_since=unix(unavailable.last_transition_time) if unavailable else None,
             create_failure=CreateFailure(unix(refused.last_transition_time) or record.created, shortened(refused.message))
             if refused

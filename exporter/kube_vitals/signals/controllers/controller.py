@@ -18,6 +18,8 @@ _KEPT_RUNS = 30
 _KEPT_LOSSES = 20
 # The kubelet's longest pause before a restart.
 LONGEST_BACKOFF = 300
+# A longer run counts as part of a crash loop only if the runs before it were about as short.
+SHORT_RUN = 15 * 60
 
 
 class Join(NamedTuple):
@@ -35,7 +37,7 @@ class LostRight(NamedTuple):
 
 
 class Controller:
-    def __init__(self, record: WorkloadRecord, now: float) -> None:
+    def __init__(self, record: WorkloadRecord) -> None:
         self.record = record
         # None until they have been read, and while they cannot be.
         self.pods: list[PodRecord] | None = None
@@ -62,7 +64,9 @@ class Controller:
         self.removed_at: float | None = None
         self.unready_since: float | None = None
         self.last_had_rights: float | None = None
-        self.first_seen = now
+        self.scaled_down_at: float | None = None
+        # The last time that it was seen to stop after working. Its present trouble began no earlier.
+        self.worked_until: float | None = None
         # (pod, container) -> when the first of its present series of short runs ended.
         self.first_exits: dict[tuple[str, str], float] = {}
         self._restart_counts: dict[tuple[str, str], int] = {}
@@ -109,12 +113,15 @@ class Controller:
     def observe(self, record: WorkloadRecord, now: float) -> None:
         if self.record.uid and record.images != self.record.images:
             self.image_change = now, record.images
+        if self.record.wanted and not record.wanted:
+            self.scaled_down_at = now
         self.record, self.removed, self.removed_at = record, False, None
 
     def observe_removal(self, now: float | None) -> None:
         self.removed, self.removed_at, self.pods, self.unready_since = True, now, [], None
 
     def observe_pods(self, pods: Iterable[PodRecord], now: float, counting_since: float) -> None:
+        starts = [one.running_since for pod, one in self.containers() if pod.ready and one.running_since]
         first_read, self.pods = self.pods is None, sorted(pods)
         counts, exits = {}, {}
         for pod in self.pods:
@@ -132,7 +139,10 @@ class Controller:
         if not self.record.wanted or any(pod.ready for pod in live):
             self.unready_since = None
         elif self.unready_since is None:
-            recorded = (self.record.unavailable_since or self.record.scaled_at) if first_read else None
+            # A short run that ends in a crash may never have done any work.
+            if starts and (now - max(starts) > SHORT_RUN or not self.runs):
+                self.worked_until = now
+            recorded = self.record.unavailable_since if first_read else None
             self.unready_since = min(now, max((pod.ready_changed for pod in live), default=recorded or now))
 
     def explain_run(self, run: Run, failure: KnownFailure | None, *, probed: bool) -> None:

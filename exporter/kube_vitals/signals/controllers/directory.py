@@ -62,7 +62,7 @@ class Directory:
         if known := self.known.get(record.id):
             known.observe(record, now)
         elif len(self.known) < MAX_WORKLOADS:
-            known = self.known[record.id] = Controller(record, now)
+            known = self.known[record.id] = Controller(record)
         else:
             self.overflowed = True
         return known
@@ -87,7 +87,7 @@ class Directory:
         for controller in self.known.values():
             self._find_grounds(controller, webhook_services, now)
         self._forget(now)
-        everyone = [*self.known.values(), *self._leftovers(unheld, now)]
+        everyone = [*self.known.values(), *self._leftovers(unheld)]
         self.controllers = sorted((one for one in everyone if one.grounds), key=lambda one: one.workload)
         self.by_lock = {ref: one for one in self.controllers for ref in one.locks}
         self.by_user = _grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
@@ -180,7 +180,7 @@ class Directory:
                 del self.known[workload]
         self.overflowed &= len(self.known) >= MAX_WORKLOADS
 
-    def _leftovers(self, unheld: Collection[ObjectRef], now: float) -> Iterable[Controller]:
+    def _leftovers(self, unheld: Collection[ObjectRef]) -> Iterable[Controller]:
         """Controllers that were removed before the exporter started: accounts with a controller's rights and no pod."""
         self.unused_accounts &= self.roles.reconcilers
         accounts = self.unused_accounts - {one.account for one in self.known.values()}
@@ -198,7 +198,7 @@ class Directory:
                 named = {deployment_of(host_of(self.unjoined[ref].holder)) for ref in own} - {None}
                 deployment = name if name in named else named.pop() if len(named) == len(names) == 1 else None
                 workload = WorkloadId(namespace, "Deployment" if deployment else "ServiceAccount", deployment or name)
-                leftover = Controller(WorkloadRecord(workload, account=name, programs=frozenset((workload.name,))), now)
+                leftover = Controller(WorkloadRecord(workload, account=name, programs=frozenset((workload.name,))))
                 leftover.observe_removal(None)
                 leftover.rights, leftover.grounds = rights, ("rights",)
                 leftover.locks = {

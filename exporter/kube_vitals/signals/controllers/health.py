@@ -6,11 +6,9 @@ from typing import NamedTuple
 from kube_vitals.model.known_failures import KnownFailure
 from kube_vitals.model.pods import Container, PodRecord, Run
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.controller import SHORT_RUN, Controller
 
 _EXITS_TO_REPORT = 3
-# A longer run counts as part of a loop only if the runs before it were about as short.
-_SHORT_RUN = 15 * 60
 _LONGEST_LOOP = 3 * 3600
 # How long a pod may take to become Ready when nothing is known to be in its way, and when something is.
 _START_GRACE = 300
@@ -68,7 +66,7 @@ def judge(controller: Controller, now: float, stuck_after: float, leaders: froze
     if controller.pods is None:
         return Health(State.UNKNOWN)
     if not record.wanted:
-        return Health(State.SCALED_TO_ZERO, since=record.scaled_at)
+        return Health(State.SCALED_TO_ZERO, since=controller.scaled_down_at)
     if any(_sound_pods(peer, now) for peer in controller.peers):
         return Health(State.RUNNING)
     loops = looping(controller, now)
@@ -80,6 +78,8 @@ def judge(controller: Controller, now: float, stuck_after: float, leaders: froze
         return _crash(controller, *max(loops, key=lambda loop: (loop[1].restarts, loop[0].name)))
     obstacle = _obstacle(controller)
     since = controller.unready_since or now
+    if controller.refused_pods and not controller.pods:
+        since = min(since, controller.refused_pods.since)
     grace = _START_GRACE if obstacle.reason in ("not_ready", "no_pods") else min(stuck_after, _OBSTACLE_GRACE)
     return obstacle._replace(since=since) if now - since >= grace else Health(State.STARTING, since=since)
 
@@ -102,22 +102,22 @@ def _loops(controller: Controller, pod: PodRecord, container: Container, now: fl
     # A container that waits for its image or its configuration is not being restarted.
     if _WAITING_FOR.get(container.waiting) and container.waiting != "RunContainerError":
         return False
-    recent = [known for known in controller.runs if run.ended - known.ended < _SHORT_RUN + 3 * run.seconds]
+    recent = [known for known in controller.runs if run.ended - known.ended < SHORT_RUN + 3 * run.seconds]
     present = {known.name for known in controller.live_pods()}
     # Deleting the pod, which is what people try first, does not start the count again.
-    inherited = sum(known.pod not in present and known.seconds < _SHORT_RUN for known in recent)
+    inherited = sum(known.pod not in present and known.seconds < SHORT_RUN for known in recent)
     exits = run.number + 1
     if exits < _EXITS_TO_REPORT and inherited < _EXITS_TO_REPORT:
         return False
     own = [known for known in recent if (known.pod, known.container) == (pod.name, container.name)]
-    if run.seconds > _SHORT_RUN:
+    if run.seconds > SHORT_RUN:
         regular = (run.ended - pod.created) / exits < 2 * run.seconds or len(own) >= _EXITS_TO_REPORT
         if run.seconds > _LONGEST_LOOP or not regular or run.reason == "unknown":
             return False
     if container.running_since is None:
         return True
     # It has recovered once it has clearly outlived the runs that failed. "unknown" is a node that went down.
-    usual = max(known.seconds for known in (run, *own[-3:]) if known.seconds <= max(run.seconds, _SHORT_RUN))
+    usual = max(known.seconds for known in (run, *own[-3:]) if known.seconds <= max(run.seconds, SHORT_RUN))
     proven_after = 1.5 * usual + 20 if pod.ready else max(1.5 * usual + 20, _START_GRACE)
     return run.reason != "unknown" and now - container.running_since < proven_after
 

@@ -1,0 +1,218 @@
+"""`kube-vitals controllers`: each controller, its state and what it owns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from kube_vitals.model import text
+from kube_vitals.model.errors import UsageError
+from kube_vitals.model.pods import PodRecord, Run
+from kube_vitals.model.resources import LOCK_KINDS
+from kube_vitals.outputs import wording
+from kube_vitals.signals.controllers.changes import ago
+from kube_vitals.signals.controllers.rights import UPDATE
+from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
+from kube_vitals.signals.controllers.verdicts import Verdict
+from kube_vitals.signals.diagnosis.findings import Finding, Report
+from kube_vitals.signals.gaps import listing
+from kube_vitals.signals.controllers.health import State
+from kube_vitals.signals.leases.board import State as LockState
+from kube_vitals.signals.vitals import Vitals
+
+Json = dict[str, Any]
+
+_RUNS_SHOWN = 5
+_UNHELD = (LockState.EXPIRED, LockState.RELEASED)
+
+
+class Listing:
+    def __init__(self, vitals: Vitals, report: Report, only: str | None) -> None:
+        """`only` is NAMESPACE/NAME."""
+        signal = vitals.get(ControllerSignal)
+        assert signal
+        self._report, self._detailed = report, only is not None
+        self._informers = list(vitals.informer_rows())
+        self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
+        everyone = signal.verdicts()
+        self._verdicts = [v for v in everyone if only in (None, "{0}/{2}".format(*v.controller.workload))]
+        self.blind = not report.inputs.get("controllers")
+        if only and not self._verdicts and not self.blind:
+            known = listing(["{0}/{2}".format(*verdict.controller.workload) for verdict in everyone], 8) or "none"
+            raise UsageError(f"{only} is not among the controllers that were found: {known}")
+
+    def json(self) -> str:
+        controllers = [self._entry(verdict) for verdict in self._verdicts]
+        return json.dumps({"controllers": controllers, "not_covered": [g._asdict() for g in self._gaps]}, indent=2) + "\n"
+
+    def text(self) -> str:
+        if not self._verdicts:
+            lines = ["Cannot tell which controllers there are." if self.blind else "No controller was found."]
+        elif self._detailed:
+            lines = [line for verdict in self._verdicts for line in (*self._details(verdict), "")][:-1]
+        else:
+            heading = ("NAMESPACE", "NAME", "KIND", "STATE", "READY", "RESTARTS", "LIMIT", "OWNS")
+            lines = _table([heading, *map(_row, self._verdicts)])
+            troubles = [found.summary for verdict in self._verdicts for found in self._own_findings(verdict)]
+            lines += ["", *troubles, "For details, add NAMESPACE/NAME."] if troubles else []
+        if self._gaps:
+            gaps = wording.gap_lines(replace(self._report, not_covered=self._gaps))
+            lines += ["", "Not covered", *(f"- {line}" for line in gaps)]
+        return "".join(f"{text.printable(line)}\n" for line in lines)
+
+    def _findings(self, verdict: Verdict) -> list[Finding]:
+        workload = verdict.controller.workload
+        return [found for found in self._report.findings if found.controller and found.controller[:3] == workload]
+
+    def _own_findings(self, verdict: Verdict) -> list[Finding]:
+        return [found for found in self._findings(verdict) if found.kind.startswith(("controller_", "lock_held"))]
+
+    def _entry(self, verdict: Verdict) -> Json:
+        controller, health = verdict.controller, verdict.health
+        return controller.workload._asdict() | {
+            "state": health.state,
+            "reason": health.reason or None,
+            "since": _timestamp(health.since),
+            "found_by": controller.grounds,
+            "service_account": controller.record.account or None,
+            "memory_limit_bytes": controller.memory_limit,
+            "wanted_pods": controller.record.wanted,
+            "pods": [
+                {"name": pod.name, "node": pod.node, "ready": pod.ready, "status": _status(pod), "restarts": _restarts([pod])}
+                for pod in controller.pods or ()
+            ],
+            "exits": [
+                {
+                    "pod": run.pod,
+                    "container": run.container,
+                    "started": _timestamp(run.started),
+                    "ended": _timestamp(run.ended),
+                    "reason": run.reason,
+                    "exit_code": run.exit_code,
+                    "recognised": run.failure.reason if run.failure else "probe" if run.probed else None,
+                }
+                for run in controller.runs
+            ],
+            "locks": [
+                {"namespace": lock.ref.namespace, "name": lock.ref.name, "lock": LOCK_KINDS[lock.ref.type]}
+                | {"state": lock.state, "likely": controller.locks[lock.ref].likely}
+                for lock in verdict.locks
+            ],
+            "webhooks": [
+                {"name": webhook.id.name, "phase": webhook.id.phase, "configuration": webhook.configuration}
+                for webhook in verdict.webhooks
+            ],
+            "api_services": verdict.api_services,
+            "finalizers": [
+                {"name": hold.finalizer, **hold.type._asdict(), "objects": len(hold.objects)} for hold in verdict.holds
+            ],
+            "writes": _written_types(verdict),
+            "informers": [
+                {**row.type._asdict(), "source": row.source, "synced": row.state.synced, "seconds": row.state.duration}
+                for row in self._informers
+                if row.controller == controller.user
+            ],
+            "findings": [
+                {"id": found.id, "kind": found.kind, "incident": found.incident, "summary": found.summary}
+                for found in self._findings(verdict)
+            ],
+        }
+
+    def _details(self, verdict: Verdict) -> Iterator[str]:
+        controller, now = verdict.controller, self._report.now
+        own = self._own_findings(verdict)
+        sections: dict[str, Sequence[str]] = {
+            "state": [_state(verdict)],
+            "found by": [", ".join(controller.grounds).replace("api_service", "APIService")],
+            "account": [controller.record.account or "none"],
+            "memory": [f"limit {text.size(controller.memory_limit)}" if controller.memory_limit else "no limit"],
+            "pods": [
+                f"{pod.name}: {_status(pod)}, {text.count(_restarts([pod]), 'restart')}" for pod in controller.pods or ()
+            ],
+            "exits": [_exit(run, now) for run in list(controller.runs)[: -_RUNS_SHOWN - 1 : -1]],
+            "locks": [
+                f"{lock.ref.namespace}/{lock.ref.name}: {lock.state}"
+                + (f" (likely its own: {join.why})" if (join := controller.locks[lock.ref]).likely else "")
+                for lock in verdict.locks
+            ],
+            "webhooks": [f"{webhook.id.name} ({webhook.id.phase})" for webhook in verdict.webhooks],
+            "APIs": verdict.api_services,
+            "writes": [listing(types, 8)] if (types := _written_types(verdict)) else [],
+            "finalizers": [
+                f"{hold.finalizer}: {text.count(len(hold.objects), 'object')} of {hold.type} in deletion"
+                for hold in verdict.holds
+            ],
+            "informers": [
+                f"{row.type}: {'synced' if row.state.synced else 'not synced'}"
+                + (f" in {text.duration(row.state.duration)}" if row.state.synced and row.state.duration else "")
+                for row in self._informers
+                if row.controller == controller.user
+            ],
+            "findings": [
+                line
+                for found in self._findings(verdict)
+                for line in (found.summary, *(f"  {line}" for line in found.evidence if found in own))
+            ],
+            "advice": [found.advice for found in own],
+            "next": [found.next_step for found in own],
+        }
+        yield str(controller.workload)
+        for heading, lines in sections.items():
+            yield from (f"  {'' if index else heading:<11}{line}" for index, line in enumerate(lines))
+
+
+def _row(verdict: Verdict) -> tuple[str, ...]:
+    controller = verdict.controller
+    workload, record, live = controller.workload, controller.record, controller.live_pods()
+    ready = sum(pod.ready for pod in live) if len(live) >= record.ready else record.ready
+    counts = {
+        "lock": len(verdict.locks),
+        "webhook": len(verdict.webhooks),
+        "API": len(verdict.api_services),
+        "deletion": sum(len(hold.objects) for hold in verdict.holds),
+    }
+    return (
+        workload.namespace,
+        workload.name,
+        workload.kind,
+        _state(verdict),
+        "-" if controller.removed or controller.pods is None else f"{ready}/{record.wanted}",
+        str(_restarts(live)),
+        text.size(controller.memory_limit) if controller.memory_limit else "-",
+        ", ".join(text.count(number, noun) for noun, number in counts.items() if number) or "-",
+    )
+
+
+def _table(rows: Sequence[tuple[str, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def _state(verdict: Verdict) -> str:
+    leaderless = verdict.dead_holders or (verdict.locks and all(lock.state in _UNHELD for lock in verdict.locks))
+    return f"{verdict.health.state}{', no leader' if leaderless and verdict.health.state is State.RUNNING else ''}"
+
+
+def _status(pod: PodRecord) -> str:
+    waiting = next((container.waiting for container in pod.containers if container.waiting), "")
+    return "Terminating" if pod.deleting else "Ready" if pod.ready else pod.reason or waiting or f"{pod.phase}, not Ready"
+
+
+def _restarts(pods: Sequence[PodRecord]) -> int:
+    return sum(container.restarts for pod in pods for container in pod.containers)
+
+
+def _exit(run: Run, now: float) -> str:
+    recognised = f", {run.failure.reason.replace('_', ' ')}" if run.failure else ", killed by a probe" if run.probed else ""
+    ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
+    return f"{ago(run.ended, now)}, after {text.duration(run.seconds)}: {ending}{recognised} ({run.pod})"
+
+
+def _written_types(verdict: Verdict) -> list[str]:
+    """The custom types that its roles spell out as its own to update."""
+    return sorted(str(type_) for type_ in verdict.controller.rights.named_types(*UPDATE) if is_custom(type_))
+
+
+def _timestamp(moment: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None

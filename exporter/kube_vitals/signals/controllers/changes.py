@@ -1,0 +1,62 @@
+"""What changed around a controller before it failed: its roles, its image, or a type that its roles name."""
+
+from collections.abc import Iterator
+
+from kube_vitals.model import text
+from kube_vitals.model.resources import ResourceType
+from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.health import Health
+from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
+from kube_vitals.signals.gaps import listing
+
+_JUST_BEFORE = 3600
+# A running informer survives the loss of a right or a type, so the crash may wait for the next restart.
+_SEEN_BEFORE = 24 * 3600
+_READ = ("list", "watch")
+
+
+def changes(signal: ControllerSignal, controller: Controller, health: Health, now: float) -> Iterator[str]:
+    since, record = health.since or now, controller.record
+    lost = [lost for lost in controller.lost_rights if lost.at > since - _SEEN_BEFORE]
+    if lost:
+        verbs: dict[ResourceType, dict[str, None]] = {}
+        for right in lost:
+            verbs.setdefault(right.type, {})[right.verb] = None
+        names = [f"{'/'.join(taken)} {type_}" for type_, taken in verbs.items()]
+        yield f"its account lost the right to {listing(names, 3)} {ago(lost[0].at, now)}"
+    edits = {
+        grant.role_name: grant.role.edited
+        for grant in controller.rights.grants
+        if grant.role.edited and grant.role.edited > since - _JUST_BEFORE
+    }
+    for name, edited in sorted(edits.items())[:2]:
+        yield f"its role, {name}, was edited {ago(edited, now)}"
+    if controller.image_change and controller.image_change[0] > since - _JUST_BEFORE:
+        yield f"its image changed to {listing(controller.image_change[1], 2)} {ago(controller.image_change[0], now)}"
+    elif record.revised and health.pod and health.pod.created > since - _JUST_BEFORE:
+        yield f"its pod was created {ago(health.pod.created, now)}, perhaps by a rollout, with {listing(record.images, 2)}"
+    yield from absent_types(signal, controller, now, since - _SEEN_BEFORE)
+
+
+def absent_types(signal: ControllerSignal, controller: Controller, now: float, deleted_after: float) -> Iterator[str]:
+    discovery = signal.vitals.informers.discovery
+    deleted = {type_: at for type_, at in signal.deleted_types.items() if controller.rights.names(_READ, type_)}
+    recent = sorted((at, type_) for type_, at in deleted.items() if at > deleted_after)
+    for at, type_ in recent[-2:]:
+        yield f"the CRD {type_}, which the role of {controller.workload} names, was deleted {ago(at, now)}"
+    if discovery and not recent:
+        failing = {group for (group, _), available in discovery.available.items() if not available}
+        unserved = [
+            str(type_)
+            for type_ in sorted(controller.rights.named_types("watch") - discovery.types.keys())
+            if is_custom(type_) and type_.group not in failing
+        ]
+        if unserved:
+            yield (
+                f"the role of {controller.workload} names {listing(unserved, 3)}, which the cluster does not serve; "
+                "a controller may need such a type, or only use it where it exists"
+            )
+
+
+def ago(time: float, now: float) -> str:
+    return f"{text.duration(max(0, round(now - time)))} ago"

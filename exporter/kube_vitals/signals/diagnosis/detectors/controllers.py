@@ -1,0 +1,65 @@
+"""Findings on controllers, and on leader-for-life locks."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from kube_vitals.signals import kinds
+from kube_vitals.signals.controllers.health import State, looping
+from kube_vitals.signals.controllers.state import ControllerSignal
+from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
+from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey
+from kube_vitals.signals.diagnosis.detectors import controller_words
+from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.gaps import listing
+
+# A change is read a moment after it is made, and the deletion of a namespace takes its objects in any order.
+_NOTICED_WITHIN = 10.0
+_REMOVED_WITHIN = 60.0
+
+
+def controller_signal(survey: Survey) -> ControllerSignal:
+    signal = survey.vitals.get(ControllerSignal)
+    assert signal
+    return signal
+
+
+def verdicts(survey: Survey) -> list[Verdict]:
+    """Use it through `survey.once`."""
+    return controller_signal(survey).verdicts()
+
+
+def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
+    for verdict in survey.once(verdicts):
+        controller, health = verdict.controller, verdict.health
+        if kind := kinds.ALL.get(f"controller_{health.state}"):
+            workload, words = controller.workload, partial(controller_words.of_controller, survey, verdict)
+            detection = Detection(kind, workload.ref, verdict, words, health.since)
+            detection.alerted = [] if health.parked else [AlertSubject(*workload)]
+            if health.state is State.REMOVED and health.since:
+                detection.earliest = health.since - _REMOVED_WITHIN
+            elif health.down or health.parked:
+                # Its pods show only their last run, and earlier pods are gone.
+                stopped = health.since if health.parked else controller.worked_until
+                detection.earliest = stopped - _NOTICED_WITHIN if stopped else controller.record.created
+                detection.latest = survey.now
+            yield detection
+
+
+def dead_holders(survey: Survey) -> Iterator[Detection[DeadHolder]]:
+    for verdict in survey.once(verdicts):
+        for dead in verdict.dead_holders:
+            words = partial(controller_words.of_dead_holder, survey, verdict, dead)
+            alerted = [AlertSubject(dead.lock.namespace, lease=dead.lock.name, lock="configmap")]
+            since, earliest = dead.pod.ready_changed, dead.pod.created
+            yield Detection(kinds.LOCK_HELD_BY_DEAD_POD, dead.lock, dead, words, since, earliest, alerted=alerted)
+
+
+def crashing_standbys(survey: Survey) -> Iterator[Note]:
+    for verdict in survey.once(verdicts):
+        controller = verdict.controller
+        if verdict.health.state is State.RUNNING and controller.runs and (loops := looping(controller, survey.now)):
+            pods = listing(sorted({pod.name for pod, _ in loops}), 3)
+            yield Note(f"{controller.workload} has a pod that works, but {pods} keeps restarting.")
+
+
+DETECTORS = (failing_controllers, dead_holders, crashing_standbys)

@@ -1,0 +1,206 @@
+"""What a failing controller explains, and what explains it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kube_vitals.model import text
+from kube_vitals.model.cache import Key
+from kube_vitals.model.resources import ObjectRef
+from kube_vitals.model.sync import InformerRow, Reason
+from kube_vitals.signals import kinds
+from kube_vitals.signals.controllers.changes import ago
+from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.health import State
+from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Ownership, Remark, Survey, incident_name
+from kube_vitals.signals.diagnosis.detectors.controller_words import blocks_itself
+from kube_vitals.signals.diagnosis.detectors.controllers import controller_signal, verdicts
+from kube_vitals.signals.diagnosis.detectors.informers import ApiGroup
+from kube_vitals.signals.diagnosis.detectors.leases import Locks
+from kube_vitals.signals.diagnosis.findings import ControllerRef
+from kube_vitals.signals.diagnosis.linkers.admission import WebhookSuspects
+from kube_vitals.signals.diagnosis.linkers.controller_index import finding_on, owned, verdict_of
+from kube_vitals.signals.diagnosis.linkers.ownership import finalizer_owners
+from kube_vitals.signals.webhooks.board import WebhookVerdict
+from kube_vitals.signals.webhooks.standing import WebhookStanding
+from kube_vitals.signals.webhooks.workloads import FailedCreate
+
+Result = Link | Remark | Ownership
+
+_HELD_BUT_TROUBLED = (kinds.LEASE_SLOW, kinds.LEADER_FLAPPING)
+# How far before the first failed call a restart still fits it. Counters are read only now and then.
+_RESTART_FITS_WITHIN = 120
+
+
+def themselves(survey: Survey) -> Iterator[Result]:
+    for detection in survey.detected(Verdict):
+        verdict = detection.about
+        yield owned(detection, verdict.controller, likely=bool(verdict.stall or verdict.barred))
+    dead = {detection.about: detection for detection in survey.detected(DeadHolder)}
+    for verdict in survey.once(verdicts) if dead else ():
+        for lock in (dead[holder] for holder in verdict.dead_holders if holder in dead):
+            yield owned(lock, verdict.controller)
+            if verdict.stall or verdict.health.reason == "not_ready":
+                yield Link(lock, survey.once(finding_on)[verdict.controller], "it waits for that lock", cascade=True)
+
+
+def locks(survey: Survey) -> Iterator[Result]:
+    by_lock, slow = controller_signal(survey).directory.by_lock, {}
+    for detection in survey.detected(Locks):
+        owners = {by_lock.get(verdict.ref) for verdict in detection.about.verdicts} - {None}
+        controller = owners.pop() if len(owners) == 1 else None
+        if controller is None:
+            continue
+        joins = [join for verdict in detection.about.verdicts if (join := controller.locks.get(verdict.ref))]
+        join = min(joins, key=lambda one: one.likely)
+        yield owned(detection, controller, likely=join.likely)
+        if verdict := survey.once(verdict_of).get(controller):
+            yield from _lock_and_holder(survey, detection, verdict, join.why, likely=join.likely)
+        else:
+            yield Remark(detection, f"its controller, {controller.workload}, is gone")
+        if detection.kind is kinds.LEASE_SLOW:
+            slow[controller] = detection
+    for detection in survey.detected(Locks):
+        holder = by_lock.get(detection.object)
+        if detection.kind is kinds.LEADER_FLAPPING and holder in slow:
+            yield Link(slow[holder], detection, "a leader exits when a renewal outlasts its deadline", likely=True)
+
+
+def webhooks(survey: Survey) -> Iterator[Result]:
+    directory = controller_signal(survey).directory
+    for detection in survey.detected(WebhookStanding):
+        standing, service = detection.about, detection.about.verdict.webhook.service
+        if not service:
+            continue
+        problems = standing.verdict.problems.keys()
+        # A bad CA or port would break the webhook however well its pods ran.
+        by_absence = not problems or not problems.isdisjoint(("no_endpoints", "not_ready", "service_missing"))
+        yield from _served_by(survey, detection, service, explains=by_absence and detection.reported)
+        backers = directory.by_service.get(service, [])
+        if detection.reported and not backers and controller_signal(survey).has_searched(service[0]):
+            if "service_missing" in problems and not any(one.namespace == service[0] for one in directory.known):
+                yield Remark(detection, f"its controller is gone: no controller is left in {service[0]}")
+            elif "no_endpoints" in problems and directory.selectors.get(service):
+                yield Remark(detection, "its controller may be gone: its Service selects no workload's pods")
+        if standing.recent.errors and len(backers) == 1 and backers[0] not in survey.once(finding_on):
+            began = (detection.since or survey.now) - _RESTART_FITS_WITHIN
+            if runs := [run for run in backers[0].runs if run.ended >= began]:
+                memory = ", for memory" if runs[-1].reason == "oom_killed" else ""
+                times = f"{text.count(len(runs), 'time')} in that period, last {ago(runs[-1].ended, survey.now)}{memory}"
+                yield Remark(detection, f"{backers[0].workload} restarted {times}")
+    for expiring in survey.detected(WebhookVerdict):
+        backers = directory.by_service.get(expiring.about.webhook.service or ("", ""), [])
+        yield from (owned(expiring, backer) for backer in backers if backer.grounds)
+
+
+def api_groups(survey: Survey) -> Iterator[Result]:
+    for detection in survey.detected(ApiGroup):
+        if service := controller_signal(survey).directory.api_services.get(detection.object.name):
+            yield from _served_by(survey, detection, service, explains=True)
+
+
+def refused_pods(survey: Survey) -> Iterator[Result]:
+    by_workload = {controller.workload.ref: controller for controller in survey.once(verdict_of)}
+    blocked: dict[Controller, Detection[FailedCreate]] = {}
+    for failure in survey.detected(FailedCreate):
+        if controller := by_workload.get(_workload_of(failure.object)):
+            blocked[controller] = failure
+            yield owned(failure, controller)
+    for controller, effect in survey.once(finding_on).items():
+        health = effect.about.health
+        if health.state is not State.NOT_RUNNING or blocks_itself(effect.about):
+            continue
+        if health.reason == "webhook" and (links := list(survey.once(WebhookSuspects).named_in(effect, health.detail))):
+            yield from links
+        elif controller in blocked and not controller.live_pods():
+            yield Link(blocked[controller], effect, "those are its pods")
+
+
+def informers(survey: Survey) -> Iterator[Result]:
+    for detection in survey.detected(InformerRow):
+        row = detection.about
+        users = controller_signal(survey).of_user(row.controller)
+        failing = [found for user in users if (found := survey.once(finding_on).get(user)) and not found.about.health.parked]
+        if len(users) == 1 or len(failing) == 1:
+            yield owned(detection, users[0] if len(users) == 1 else failing[0].about.controller, likely=len(users) > 1)
+        reason = row.state.failure.reason if row.state.failure and not row.state.synced else None
+        if len(failing) != 1 or reason not in (Reason.FORBIDDEN, Reason.NOT_FOUND, Reason.CONVERSION):
+            continue
+        health = failing[0].about.health
+        if health.type == row.type and health.state in (State.FORBIDDEN, State.CRASHING):
+            yield Link(failing[0], detection, "it is the same refusal, seen from the API server", cascade=True)
+        elif health.reason in ("exits", "probe", "cache_timeout", "not_ready", "no_status"):
+            yield Link(detection, failing[0], "a controller does no work until all its informers have synced", likely=True)
+
+
+LINKERS = (themselves, locks, webhooks, api_groups, refused_pods, informers, finalizer_owners)
+
+
+def _lock_and_holder(
+    survey: Survey, lock: Detection[Locks], verdict: Verdict, why: str, *, likely: bool
+) -> Iterator[Result]:
+    controller, health = verdict.controller, verdict.health
+    finding, troubled = survey.once(finding_on).get(controller), lock.kind in _HELD_BUT_TROUBLED
+    was_slow = bool(lock.about.slowest) or lock.kind is kinds.LEASE_SLOW
+    said_so = health.reason == "lost_leadership"
+    lost_it = said_so or (health.reason == "exits" and any(_was_slow(survey, ref) for ref in controller.locks))
+    if troubled or lost_it:
+        # Slow renewals, lost locks and restarts come and go in turn, and are all one trouble of one workload.
+        lock.group = incident_name(controller.workload.ref)
+    if finding and lost_it:
+        if was_slow:
+            yield Link(lock, finding, "a leader exits when a renewal outlasts its deadline", likely or not said_so)
+    elif finding and health.down and lock.kind not in (kinds.LEASE_SLOW, kinds.LEASE_ABANDONED):
+        yield Link(finding, lock, why, likely, reveals=True)
+    elif finding and health.parked:
+        # Parking a controller is no fault, unless something besides its own lock waits for it.
+        if verdict.webhooks or verdict.api_services or _holds_stuck(survey, verdict) or lock.required:
+            yield Link(finding, lock, why, likely)
+        else:
+            yield Remark(lock, f"its controller, {controller.workload}, is {health.state.replace('_', ' ')}")
+    elif troubled and controller.runs:
+        run = controller.runs[-1]
+        ending = "it lost the lock" if run.failure and run.failure.reason == "lost_leadership" else f"exit code {run.exit_code}"
+        restarts = text.count(sum(container.restarts for _, container in controller.containers()), "restart")
+        yield Remark(lock, f"{controller.workload} has had {restarts}, the last {ago(run.ended, survey.now)}: {ending}")
+    elif not troubled and (ready := [pod for pod in controller.live_pods() if pod.ready]):
+        yield Remark(lock, f"it has no leader, although {controller.workload} has {text.count(len(ready), 'Ready pod')}")
+        if finding and verdict.stall and lock.reported:
+            yield Link(lock, finding, "only a leader does the work", likely=True)
+
+
+def _slow_locks(survey: Survey) -> set[ObjectRef]:
+    slow = (found for found in survey.detected(Locks) if found.about.slowest or found.kind is kinds.LEASE_SLOW)
+    return {verdict.ref for found in slow for verdict in found.about.verdicts}
+
+
+def _was_slow(survey: Survey, lock: ObjectRef) -> bool:
+    return lock in survey.once(_slow_locks)
+
+
+def _holds_stuck(survey: Survey, verdict: Verdict) -> bool:
+    horizon = survey.now - survey.settings.stuck_after
+    return any(found.due <= horizon for hold in verdict.holds for found in hold.objects)
+
+
+def _served_by(survey: Survey, effect: Detection[Any], service: Key, *, explains: bool) -> Iterator[Result]:
+    directory = controller_signal(survey).directory
+    backers = [one for one in directory.by_service.get(service, ()) if one.grounds]
+    yield from (owned(effect, backer) for backer in backers)
+    findings = [found for backer in backers if (found := survey.once(finding_on).get(backer))]
+    absent = [found for found in findings if found.about.health.down or found.about.health.parked]
+    # Pods that merely fail do not take their Service away.
+    gone = service not in directory.selectors
+    if explains and absent and len(absent) == len(backers) and (not gone or all(one.removed for one in backers)):
+        for cause in [found for found in absent if found.about.health.down] or absent:
+            yield Link(cause, effect, f"its pods are behind the Service {'/'.join(service)}")
+    elif len(backers) == 1:
+        verdict = survey.once(verdict_of).get(backers[0])
+        state = f", which is {verdict.health.state.replace('_', ' ')}" if verdict else ""
+        yield Remark(effect, f"it is served by {backers[0].workload}{state}")
+
+
+def _workload_of(ref: ObjectRef) -> ObjectRef:
+    if ref.resource == "replicasets":
+        return ref._replace(resource="deployments", name=ref.name.rpartition("-")[0])
+    return ref
