@@ -7,6 +7,7 @@ import math
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TypeVar
 
 from kube_vitals import __version__, serving
 from kube_vitals.inputs import apiserver_metrics, cluster
@@ -29,6 +30,7 @@ from kube_vitals.signals.diagnosis.report import diagnose
 from kube_vitals.signals.vitals import Vitals
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # A check that is asked to be shorter than its first sync takes waits up to this much longer for it.
 _CHECK_OVERTIME = 60.0
@@ -76,6 +78,13 @@ async def serve(settings: Settings) -> None:
 
 async def check(settings: Settings, duration: float, show_progress: Callable[[str], None]) -> Report:
     """Watch for `duration` seconds, and say what is wrong."""
+    return await look(settings, duration, show_progress, diagnose)
+
+
+async def look(
+    settings: Settings, duration: float, show_progress: Callable[[str], None], read: Callable[[Vitals], T]
+) -> T:
+    """Watch for `duration` seconds, and call `read` while the watches are still open."""
     credentials = await _logged_in(settings)
     credentials.before_prompt = lambda: show_progress("")
     async with _connected(settings, credentials) as context, cluster.watching(context):
@@ -95,7 +104,7 @@ async def check(settings: Settings, duration: float, show_progress: Callable[[st
             await asyncio.sleep(_CHECK_TICK)
         if vitals.apiservers and vitals.apiservers.up:
             await apiserver_metrics.read_once(context)
-        return diagnose(vitals)
+        return read(vitals)
 
 
 async def discover(settings: Settings) -> Discovery:

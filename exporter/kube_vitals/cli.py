@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from typing import Any
 
 from kube_vitals import event_loop, flags, logs
@@ -86,6 +87,22 @@ def _check(given: dict[str, Any]) -> int:
     return 1 if report.findings else 2 if report.blind else 0
 
 
+def _controllers(given: dict[str, Any]) -> int:
+    settings = flags.settings_of(given)
+    if "controllers" not in settings.collectors:
+        raise UsageError("--no-collector.controllers leaves this command nothing to show")
+    from kube_vitals import app
+    from kube_vitals.outputs import progress
+    from kube_vitals.outputs.controllers import Overview
+
+    with progress.display() as show_progress:
+        overview = asyncio.run(
+            app.look(settings, given["duration"], show_progress, partial(Overview, only=given["workload"]))
+        )
+    sys.stdout.write(overview.json() if given["output"] == "json" else overview.text())
+    return 2 if overview.blind else 0
+
+
 def _audit(given: dict[str, Any]) -> int:
     from kube_vitals.inputs import audit
     from kube_vitals.outputs import audit_report
@@ -103,4 +120,4 @@ def _rbac(given: dict[str, Any]) -> int:
     return 0
 
 
-_COMMANDS = {"serve": _serve, "check": _check, "audit": _audit, "rbac": _rbac}
+_COMMANDS = {"serve": _serve, "check": _check, "controllers": _controllers, "audit": _audit, "rbac": _rbac}

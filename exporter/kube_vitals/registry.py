@@ -32,6 +32,7 @@ SIGNALS = (
     Registered("leases", "leases.board:LeaseSignal"),
     Registered("webhooks", "webhooks.board:WebhookSignal"),
     Registered("finalizers", "finalizers:FinalizerSignal"),
+    Registered("controllers", "controllers.state:ControllerSignal"),
     Registered("apiserver_metrics", "increments:ApiServers", collector=False),
     Registered("audit", "audit.stream:AuditSignal", collector=False),
 )

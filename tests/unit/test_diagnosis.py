@@ -21,9 +21,9 @@ def links(world):
 
 @pytest.mark.parametrize(
     ("lease", "blamed"),
-    [("acme-system/4f2a.acme.io", True), ("ops/acme-operator-lock", True), ("ops/other-operator-lock", False)],
+    [("acme-system/4f2a.acme.io", True), ("ops/acme-operator-lock", False), ("ops/other-operator-lock", False)],
 )
-def test_a_dead_lease_is_the_likely_cause_only_if_it_resembles_the_finalizer(world, lease, blamed):
+def test_a_dead_lease_is_the_likely_cause_only_if_it_is_in_the_finalizers_domain(world, lease, blamed):
     world.terminating(
         "widgets.acme.io", "shop", "w", "acme.io/operator-cleanup", managers=(("acme.io/operator-cleanup", "manager"),)
     )
@@ -33,9 +33,9 @@ def test_a_dead_lease_is_the_likely_cause_only_if_it_resembles_the_finalizer(wor
 
 def test_a_live_controller_that_fits_as_well_clears_the_dead_one(world):
     world.terminating("widgets.acme.io", "shop", "w", "acme.io/cleanup")
-    world.lock("old/acme-lock", age=30 * 86400)
-    assert links(world) == {"acme-lock": [], "w": ["acme-lock"]}
-    world.lock("new/acme-leader")
+    world.lock("old/4f2a.acme.io", age=30 * 86400)
+    assert links(world) == {"4f2a.acme.io": [], "w": ["4f2a.acme.io"]}
+    world.lock("new/77b1.acme.io")
     assert links(world) == {"w": []}
 
 

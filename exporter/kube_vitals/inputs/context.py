@@ -2,9 +2,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from kube_vitals.inputs.taps import Tap
 from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.pacing import Gate
+from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.vitals import Vitals
 
 
@@ -19,6 +21,8 @@ class Context:
     signal_gate: Gate = field(default_factory=Gate)
     # Each is called when any CRD changes.
     crd_listeners: list[Callable[[], None]] = field(default_factory=list)
+    # Each is asked, when a type's metadata watch starts, whether it wants to share it.
+    taps: list[Callable[[ResourceType], Tap | None]] = field(default_factory=list)
 
     def tasks(self) -> Tasks[Any]:
         return Tasks(self.vitals.task_crashes)

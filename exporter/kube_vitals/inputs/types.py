@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from kube_vitals.inputs.context import Context
-from kube_vitals.inputs.tasks import OnChange, Tasks
+from kube_vitals.inputs.tasks import Tasks
 from kube_vitals.kube.codecs import MetadataCodec
 from kube_vitals.kube.discovery import Discoverer
 from kube_vitals.kube.errors import ApiError
-from kube_vitals.kube.informer import Informer
+from kube_vitals.kube.informer import Informer, Observer
 from kube_vitals.kube.listing import pages
 from kube_vitals.kube.pacing import wait
-from kube_vitals.model.cache import Cache
+from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.records import Marked
 from kube_vitals.model.resources import API_SERVICES, ResourceType, ServedType
 from kube_vitals.model.server_metrics import WebhookId
@@ -25,6 +26,23 @@ _DISCOVERY_INTERVAL = 15.0
 # Discovery lags a little behind the change of a CRD or APIService, so look twice.
 _LOOKS_AFTER_A_CHANGE = (0.5, 2.0)
 _CONVERSION_CHECK_INTERVAL = 20.0
+
+
+class _Rediscovering(NamedTuple):
+    """The observer of APIServices, whose changes alter what is served."""
+
+    rediscover: Callable[[], None]
+    other: Observer | None
+
+    def listed(self) -> None:
+        self.rediscover()
+        if self.other:
+            self.other.listed()
+
+    def changed(self, key: Key) -> None:
+        self.rediscover()
+        if self.other:
+            self.other.changed(key)
 
 
 class TypeWatches:
@@ -111,13 +129,15 @@ class TypeWatches:
             self._informers.pop(served.type, None)
         for served, namespace in wanted:
             if (served, namespace) not in tasks:
+                tap = next(filter(None, (tap_of(served.type) for tap_of in self._context.taps)), None)
+                observer = tap.observer if tap else None
                 informer = Informer(
                     self._context.client,
                     served.path(namespace),
-                    self._codec,
+                    tap.codec if tap else self._codec,
                     Cache(),
                     self._context.type_gate,
-                    observer=OnChange(self.rediscover) if served.type == API_SERVICES else None,
+                    observer=_Rediscovering(self.rediscover, observer) if served.type == API_SERVICES else observer,
                     lists_from_storage=partial(self._is_converted, served.type),
                 )
                 self._informers.setdefault(served.type, []).append(informer)

@@ -22,7 +22,9 @@ _NO_KIND = re.compile(
 )
 _NOT_SERVED = re.compile(rf"could not find the requested resource \(get (?P<type>{_NAME})\)")
 _LOST_LEADERSHIP = re.compile(r"leader ?election lost|failed to renew lease|leadership lost", re.IGNORECASE)
-_CACHE_TIMEOUT = re.compile(r"timed out waiting for cache to be synced|failed to wait for .{0,80}?cache.{0,30}? to sync")
+_CACHE_TIMEOUT = re.compile(
+    r"timed out waiting for cache to be synced|failed to wait for .{0,80}?cache.{0,30}? to sync"
+)
 _LEASES = ResourceType("coordination.k8s.io", "leases")
 
 

@@ -10,9 +10,7 @@ from kube_vitals.model.text import shortened
 
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,9})?(?:[eE]\d{1,2})?)(m|[kMGTPE]|[KMGTPE]i)?")
 _SCALES = {None: 1, "m": 0.001, "k": 1000} | {
-    unit + binary: (1024 if binary else 1000) ** power
-    for power, unit in enumerate("KMGTPE", 1)
-    for binary in ("", "i")
+    unit + binary: (1024 if binary else 1000) ** power for power, unit in enumerate("KMGTPE", 1) for binary in ("", "i")
 }
 _EXIT_REASONS = {
     "OOMKilled": "oom_killed",

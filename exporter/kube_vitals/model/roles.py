@@ -82,7 +82,9 @@ def _account(subject: Reference, binding_namespace: str) -> Key | None:
         return namespace, account
     if subject.kind == "Group" and name.startswith(_GROUP_PREFIX):
         return name.removeprefix(_GROUP_PREFIX), ANY
-    return (ANY, ANY) if subject.kind == "Group" and name in ("system:serviceaccounts", "system:authenticated") else None
+    return (
+        (ANY, ANY) if subject.kind == "Group" and name in ("system:serviceaccounts", "system:authenticated") else None
+    )
 
 
 def _edited(meta: DatedMeta) -> float | None:

@@ -77,7 +77,9 @@ class WorkloadRecord(NamedTuple):
             selector=_selector_text(spec.selector),
             revised=meta.annotations.revision not in ("", "1"),
             unavailable_since=unix(unavailable.last_transition_time) if unavailable else None,
-            create_failure=CreateFailure(unix(refused.last_transition_time) or record.created, shortened(refused.message))
+            create_failure=CreateFailure(
+                unix(refused.last_transition_time) or record.created, shortened(refused.message)
+            )
             if refused
             else None,
         )
@@ -130,5 +132,7 @@ class WorkloadRecord(NamedTuple):
 
 def _selector_text(selector: Selector) -> str:
     equal = [f"{key}={value}" for key, value in selector.match_labels.items()]
-    others = [_OPERATORS[entry.operator].format(entry.key, ",".join(entry.values)) for entry in selector.match_expressions]
+    others = [
+        _OPERATORS[entry.operator].format(entry.key, ",".join(entry.values)) for entry in selector.match_expressions
+    ]
     return ",".join(equal + others)

@@ -12,12 +12,13 @@ from kube_vitals.model.pods import PodRecord, Run
 from kube_vitals.model.resources import LOCK_KINDS
 from kube_vitals.outputs import wording
 from kube_vitals.signals.controllers.changes import ago
+from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.rights import UPDATE
 from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
 from kube_vitals.signals.controllers.verdicts import Verdict
-from kube_vitals.signals.diagnosis.findings import Finding, Report
+from kube_vitals.signals.diagnosis.findings import Finding
+from kube_vitals.signals.diagnosis.report import diagnose
 from kube_vitals.signals.gaps import listing
-from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.leases.board import State as LockState
 from kube_vitals.signals.vitals import Vitals
 
@@ -27,12 +28,13 @@ _RUNS_SHOWN = 5
 _UNHELD = (LockState.EXPIRED, LockState.RELEASED)
 
 
-class Listing:
-    def __init__(self, vitals: Vitals, report: Report, only: str | None) -> None:
+class Overview:
+    def __init__(self, vitals: Vitals, only: str | None) -> None:
         """`only` is NAMESPACE/NAME."""
         signal = vitals.get(ControllerSignal)
         assert signal
-        self._report, self._detailed = report, only is not None
+        report = self._report = diagnose(vitals)
+        self._detailed = only is not None
         self._informers = list(vitals.informer_rows())
         self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
         everyone = signal.verdicts()
@@ -44,7 +46,9 @@ class Listing:
 
     def json(self) -> str:
         controllers = [self._entry(verdict) for verdict in self._verdicts]
-        return json.dumps({"controllers": controllers, "not_covered": [g._asdict() for g in self._gaps]}, indent=2) + "\n"
+        return (
+            json.dumps({"controllers": controllers, "not_covered": [g._asdict() for g in self._gaps]}, indent=2) + "\n"
+        )
 
     def text(self) -> str:
         if not self._verdicts:
@@ -79,7 +83,13 @@ class Listing:
             "memory_limit_bytes": controller.memory_limit,
             "wanted_pods": controller.record.wanted,
             "pods": [
-                {"name": pod.name, "node": pod.node, "ready": pod.ready, "status": _status(pod), "restarts": _restarts([pod])}
+                {
+                    "name": pod.name,
+                    "node": pod.node,
+                    "ready": pod.ready,
+                    "status": _status(pod),
+                    "restarts": _restarts([pod]),
+                }
                 for pod in controller.pods or ()
             ],
             "exits": [
@@ -128,7 +138,8 @@ class Listing:
             "account": [controller.record.account or "none"],
             "memory": [f"limit {text.size(controller.memory_limit)}" if controller.memory_limit else "no limit"],
             "pods": [
-                f"{pod.name}: {_status(pod)}, {text.count(_restarts([pod]), 'restart')}" for pod in controller.pods or ()
+                f"{pod.name}: {_status(pod)}, {text.count(_restarts([pod]), 'restart')}"
+                for pod in controller.pods or ()
             ],
             "exits": [_exit(run, now) for run in list(controller.runs)[: -_RUNS_SHOWN - 1 : -1]],
             "locks": [
@@ -196,7 +207,9 @@ def _state(verdict: Verdict) -> str:
 
 def _status(pod: PodRecord) -> str:
     waiting = next((container.waiting for container in pod.containers if container.waiting), "")
-    return "Terminating" if pod.deleting else "Ready" if pod.ready else pod.reason or waiting or f"{pod.phase}, not Ready"
+    return (
+        "Terminating" if pod.deleting else "Ready" if pod.ready else pod.reason or waiting or f"{pod.phase}, not Ready"
+    )
 
 
 def _restarts(pods: Sequence[PodRecord]) -> int:
@@ -204,7 +217,9 @@ def _restarts(pods: Sequence[PodRecord]) -> int:
 
 
 def _exit(run: Run, now: float) -> str:
-    recognised = f", {run.failure.reason.replace('_', ' ')}" if run.failure else ", killed by a probe" if run.probed else ""
+    recognised = (
+        f", {run.failure.reason.replace('_', ' ')}" if run.failure else ", killed by a probe" if run.probed else ""
+    )
     ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
     return f"{ago(run.ended, now)}, after {text.duration(run.seconds)}: {ending}{recognised} ({run.pod})"
 

@@ -28,7 +28,12 @@ async def running(context: Context) -> AsyncIterator[None]:
             if tap and scope.selects(served):
                 for namespace in scope.watched_namespaces if served.namespaced else ("",):
                     informer = Informer(
-                        context.client, served.path(namespace), tap.codec, Cache(), context.type_gate, observer=tap.observer
+                        context.client,
+                        served.path(namespace),
+                        tap.codec,
+                        Cache(),
+                        context.type_gate,
+                        observer=tap.observer,
                     )
                     signal.own_caches.setdefault(type_, []).append(informer.cache)
                     tasks.start((served, namespace), informer.run)

@@ -69,7 +69,7 @@ _LOCK.list_accept = MetadataCodec.list_accept.partition(",")[2]
 
 
 class Evidence:
-    """A read that fails here only leaves a finding less exact, so it is no gap. The logs are, as they were asked for."""
+    """A read that fails here only leaves a finding less exact, so it is no gap. Logs are: a flag asked for them."""
 
     def __init__(self, source: Source, signal: ControllerSignal) -> None:
         self._source = source
@@ -89,7 +89,11 @@ class Evidence:
                 if run := container.last_run:
                     crashes[run.pod, run.container, run.ended] = controller, container, run
             # A Deployment's own status says why it gets no pods.
-            if record.id.kind in ("StatefulSet", "DaemonSet") and controller.unready_since and len(live) < record.wanted:
+            if (
+                record.id.kind in ("StatefulSet", "DaemonSet")
+                and controller.unready_since
+                and len(live) < record.wanted
+            ):
                 self._refusals.add(record.id)
             else:
                 controller.refused_pods = None
@@ -127,7 +131,9 @@ class Evidence:
             "limitBytes": str(LOG_BYTES),
         }
         try:
-            async with self._source.client.open("get", path, params, {"Accept": "*/*"}, timeout=_LOG_TIMEOUT) as exchange:
+            async with self._source.client.open(
+                "get", path, params, {"Accept": "*/*"}, timeout=_LOG_TIMEOUT
+            ) as exchange:
                 tail = await exchange.read(2 * LOG_BYTES)
         except ApiError as error:
             # The answer is the kubelet's, and may quote the log.

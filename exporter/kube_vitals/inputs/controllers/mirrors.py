@@ -83,7 +83,7 @@ class Mirrors:
         scope = self._signal.vitals.settings.scope
         try:
             if keys is None or len(keys) > max(_MOST_BY_NAME, len(items) / 50):
-                fresh = {}
+                fresh: dict[Key, Any] = {}
                 for namespace in ("",) if type_ in CLUSTER_SCOPED else scope.watched_namespaces:
                     cache = self._signal.cache(type_, namespace)
                     if cache and cache.objects:

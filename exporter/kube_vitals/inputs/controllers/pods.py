@@ -79,7 +79,9 @@ class Pods:
         for namespace, clues in self._directory.clues.items():
             records = [one.record for one in self._by_namespace.get(namespace, ()) if not one.removed]
             # Only static pods are found by a lock's name alone.
-            wanted = [clue for clue in clues if clue.text != ANY and (clue.kind != "name" or namespace == "kube-system")]
+            wanted = [
+                clue for clue in clues if clue.text != ANY and (clue.kind != "name" or namespace == "kube-system")
+            ]
             if found := unexplained(wanted, records):
                 self._open_clues[namespace] = found
                 if not set(found) <= set(before.get(namespace, ())):
@@ -106,9 +108,13 @@ class Pods:
             for host in hosts - self._looked_up:
                 self._lookups.add(host)
             self._looked_up = hosts
-        directory.holder_namespaces = {host: space for host, space in directory.holder_namespaces.items() if host in hosts}
+        directory.holder_namespaces = {
+            host: space for host, space in directory.holder_namespaces.items() if host in hosts
+        }
         before = dict(directory.holder_namespaces)
-        await self._source.work_off(self._lookups, self._lookups.take(_LOOKUPS_PER_ROUND), lambda _: PODS, self._look_up)
+        await self._source.work_off(
+            self._lookups, self._lookups.take(_LOOKUPS_PER_ROUND), lambda _: PODS, self._look_up
+        )
         return directory.holder_namespaces != before
 
     async def _look_up(self, host: str) -> None:

@@ -51,7 +51,11 @@ class Source:
         return found.get(key)
 
     async def work_off(
-        self, backlog: Backlog[J], jobs: Iterable[J], type_of: Callable[[J], ResourceType], read: Callable[[J], Awaitable[None]]
+        self,
+        backlog: Backlog[J],
+        jobs: Iterable[J],
+        type_of: Callable[[J], ResourceType],
+        read: Callable[[J], Awaitable[None]],
     ) -> None:
         """Run the jobs, a few at a time. One that fails is tried again later, and is not covered until then."""
         waiting = iter(jobs)

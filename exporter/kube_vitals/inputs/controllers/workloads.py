@@ -99,7 +99,11 @@ class Workloads:
         directory, now, news = self._directory, self._source.clock.now(), False
         for workload in directory.known:
             looked_for = workload.kind == job.kind and job.namespace in ("", workload.namespace)
-            if looked_for and (names is None or workload.name in names) and (workload.namespace, workload.name) not in found:
+            if (
+                looked_for
+                and (names is None or workload.name in names)
+                and (workload.namespace, workload.name) not in found
+            ):
                 directory.observe_removal(workload, now)
         for record in found.values():
             known = directory.known.get(record.id)
@@ -112,7 +116,11 @@ class Workloads:
         def keep(workload: WorkloadObject) -> WorkloadRecord | None:
             meta = workload.metadata
             marked = "true" in (meta.annotations.controller, workload.spec.template.metadata.annotations.controller)
-            if not (marked or meta.namespace in self._directory.clues or (meta.namespace, kind, meta.name) in self._directory.known):
+            if not (
+                marked
+                or meta.namespace in self._directory.clues
+                or (meta.namespace, kind, meta.name) in self._directory.known
+            ):
                 return None
             record = WorkloadRecord.of(kind, workload)
             return record if self._directory.wants(record) else None

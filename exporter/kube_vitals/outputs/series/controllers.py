@@ -11,7 +11,8 @@ from kube_vitals.signals.controllers.verdicts import Verdict
 from kube_vitals.signals.vitals import Vitals
 
 SECTION = Section(
-    "Controllers", "[controllers.md](controllers.md) says what counts as a controller, and lists the states and reasons."
+    "Controllers",
+    "[controllers.md](controllers.md) says what counts as a controller, and lists the states and reasons.",
 )
 
 CONTROLLER_INFO = Metric("controller_info", "gauge", (*WORKLOAD, "service_account"), "1 for each controller.")

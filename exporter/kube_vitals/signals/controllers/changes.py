@@ -34,7 +34,8 @@ def changes(signal: ControllerSignal, controller: Controller, health: Health, no
     if controller.image_change and controller.image_change[0] > since - _JUST_BEFORE:
         yield f"its image changed to {listing(controller.image_change[1], 2)} {ago(controller.image_change[0], now)}"
     elif record.revised and health.pod and health.pod.created > since - _JUST_BEFORE:
-        yield f"its pod was created {ago(health.pod.created, now)}, perhaps by a rollout, with {listing(record.images, 2)}"
+        created = ago(health.pod.created, now)
+        yield f"its pod was created {created}, perhaps by a rollout, with the image {listing(record.images, 2)}"
     yield from absent_types(signal, controller, now, since - _SEEN_BEFORE)
 
 

@@ -152,7 +152,9 @@ class Directory:
     def _find_grounds(self, controller: Controller, webhook_services: Collection[Key], now: float) -> None:
         if controller.removed:
             return
-        accounts = {controller.account} | ({(controller.account[0], ANY)} if controller.record.account != "default" else set())
+        accounts = {controller.account} | (
+            {(controller.account[0], ANY)} if controller.record.account != "default" else set()
+        )
         if controller.record.account and not accounts.isdisjoint(self.roles.reconcilers):
             controller.last_had_rights = now
         grounds = {
@@ -192,7 +194,9 @@ class Directory:
                 continue  # something leads there, and may run outside the cluster
             for name in names:
                 rights = self.roles.of((namespace, name))
-                if not any(self._is_custom(ResourceType(group, "")) for rule in rights.rules() for group in rule.groups):
+                if not any(
+                    self._is_custom(ResourceType(group, "")) for rule in rights.rules() for group in rule.groups
+                ):
                     continue
                 own = [ref for ref in locks if len(names) == 1 or rights.allows(UPDATE, ref.type, namespace, ref.name)]
                 named = {deployment_of(host_of(self.unjoined[ref].holder)) for ref in own} - {None}

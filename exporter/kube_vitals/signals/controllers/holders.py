@@ -111,9 +111,7 @@ class Holders:
                 certain = only.record.component == ref.name or not only.record.host_network
                 return only, Join(f"the holder is {name}, the host name of its pod", likely=not certain)
         near = [one for name in _prefixes(host) for one in self._by_name.get(name, ()) if _may_hold(one, ref)]
-        named = [
-            one for one in (*near, *self._by_namespace.get(ref.namespace, ())) if could_name_pod(one.record, host)
-        ]
+        named = [one for one in (*near, *self._by_namespace.get(ref.namespace, ())) if could_name_pod(one.record, host)]
         longest = max((len(one.workload.name) for one in named), default=0)
         if only := _only([one for one in named if len(one.workload.name) == longest], ref):
             certain = only.workload.namespace == ref.namespace
@@ -138,7 +136,9 @@ class Holders:
             for one in neighbours
             if one.rights.names(UPDATE, ref.type) and (record.written or one.record.created) >= one.record.created
         ]
-        if is_particular(record.manager) and (only := _only([one for one in able if record.manager in one.record.programs], ref)):
+        if is_particular(record.manager) and (
+            only := _only([one for one in able if record.manager in one.record.programs], ref)
+        ):
             return only, Join(f"the lock was written by {record.manager}, which it runs", likely=True)
         # kube-system has the locks of a control plane that may run unseen.
         anonymous = not record.holder or _UUID.fullmatch(record.holder)

@@ -43,7 +43,9 @@ class Ownership:
         self._is_custom = is_custom
         self._candidates: dict[tuple[ResourceType, str, frozenset[str]], list[Owner]] = {}
 
-    def of_finalizer(self, type_: ResourceType, finalizer: str, managers: Iterable[str], namespace: str) -> Owner | None:
+    def of_finalizer(
+        self, type_: ResourceType, finalizer: str, managers: Iterable[str], namespace: str
+    ) -> Owner | None:
         """`managers` are those that added it, to an object in `namespace`."""
         key = type_, finalizer, frozenset(managers)
         if key not in self._candidates:

@@ -1,7 +1,7 @@
 """The controllers signal: what its input writes, and what everything else reads."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from kube_vitals.model import builtin_types, text
 from kube_vitals.model.cache import Cache
@@ -20,6 +20,7 @@ from kube_vitals.signals.leases.board import State as LockState
 from kube_vitals.signals.signal import Signal, Watch
 
 if TYPE_CHECKING:
+    from kube_vitals.signals.inflight.signal import InflightSignal, InterruptedLoad
     from kube_vitals.signals.vitals import Vitals
 
 ROLE_TYPES = (ROLES, ROLE_BINDINGS, CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS)
@@ -38,6 +39,7 @@ _TRUST_UNSEEN_FOR = 60
 # A read that never answers must not hold up readiness.
 _STALLED_AFTER = 5.0
 _REMEMBERED_DELETIONS = 500
+_RUNS_WITH_A_LOAD = 3
 
 
 def is_custom(type_: ResourceType) -> bool:
@@ -85,8 +87,13 @@ class ControllerSignal(Signal):
         managers = [manager for name, manager in found.managers if name == finalizer]
         return self.directory.ownership.of_finalizer(type_, finalizer, managers, found.namespace)
 
-    def interrupted_load(self, controller: Controller) -> None:
-        return None
+    def interrupted_load(self, controller: Controller) -> "InterruptedLoad | None":
+        """What it was seen loading when one of its latest runs ended."""
+        # That signal reads this one, so it cannot be imported here.
+        inflight = cast("InflightSignal | None", self.vitals.signals.get("inflight"))
+        runs = list(controller.runs)[: -_RUNS_WITH_A_LOAD - 1 : -1]
+        loads = (inflight.interrupted_load(controller.user, run.started, run.ended) for run in runs) if inflight else ()
+        return next(filter(None, loads), None)
 
     def cache(self, type_: ResourceType, namespace: str = "") -> Cache[Marked] | None:
         """The watch that covers the type there."""
@@ -99,6 +106,11 @@ class ControllerSignal(Signal):
     def is_watched(self, type_: ResourceType) -> bool:
         caches = self._caches(type_)
         return bool(caches) and all(cache.synced for cache in caches)
+
+    def has_searched(self, namespace: str) -> bool:
+        """Whether finding no controller there means that there is none."""
+        caches = [self.cache(type_, namespace) for type_ in WORKLOAD_TYPES]
+        return self.first_pass_done and not self.failures and all(cache and cache.synced for cache in caches)
 
     def can_see(self, workload: WorkloadId) -> bool:
         """Whether what is known of the workload and its pods is current."""

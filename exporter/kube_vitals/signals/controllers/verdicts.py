@@ -113,7 +113,9 @@ class Judge:
         judged_by_roles = self._directory.roles.complete and bool(rights.grants or controller.lost_rights)
         for hold in verdict.holds if judged_by_roles else ():
             stuck = [found for found in hold.objects if self._now - found.due >= self._stuck_after]
-            allowed = {space for space in {found.namespace for found in stuck} if rights.allows(UPDATE, hold.type, space)}
+            allowed = {
+                space for space in {found.namespace for found in stuck} if rights.allows(UPDATE, hold.type, space)
+            }
             if barred := [
                 found
                 for found in stuck

@@ -50,7 +50,9 @@ _OBSTACLES = {
 def of_controller(survey: Survey, verdict: Verdict) -> Words:
     words = _BY_STATE[verdict.health.state](survey, verdict)
     waiting = [f"it holds up {'; '.join(held)}"] if (held := list(_held_up(survey, verdict))) else []
-    return words._replace(summary=f"{verdict.controller.workload} {words.summary}", evidence=[*words.evidence, *waiting])
+    return words._replace(
+        summary=f"{verdict.controller.workload} {words.summary}", evidence=[*words.evidence, *waiting]
+    )
 
 
 def of_dead_holder(survey: Survey, verdict: Verdict, dead: DeadHolder) -> Words:
@@ -71,7 +73,9 @@ def _oom_killed(survey: Survey, verdict: Verdict) -> Words:
     controller, health, signal = verdict.controller, verdict.health, _signal(survey)
     limit = health.container.memory_limit if health.container else None
     evidence = [*_runs(survey, verdict)]
-    evidence.append(f"its memory limit is {text.size(limit)}" if limit else "it has no memory limit, so its node ran out")
+    evidence.append(
+        f"its memory limit is {text.size(limit)}" if limit else "it has no memory limit, so its node ran out"
+    )
     summary, advice = "is killed for memory", "Raise its memory limit." if limit else "Give it a memory request."
     if health.type:
         load = signal.interrupted_load(controller)
@@ -89,7 +93,9 @@ def _oom_killed(survey: Survey, verdict: Verdict) -> Words:
                 "it was not seen loading them"
             )
         if load or not (needed and limit) or needed.high > limit * _PLAUSIBLE_SHARE:
-            advice = f"{advice[:-1]}, or have it filter its informer on {health.type}{'' if load else ', if it has one'}."
+            advice = (
+                f"{advice[:-1]}, or have it filter its informer on {health.type}{'' if load else ', if it has one'}."
+            )
     return Words(summary, _describe(survey, verdict), list(filter(None, evidence)), advice)
 
 
@@ -105,7 +111,9 @@ def _crashing(survey: Survey, verdict: Verdict) -> Words:
         evidence.append(f"it had been loading them for {text.duration(load.seconds)} when its run ended")
         if stored := None if load.namespace else survey.vitals.informers.sizes().get(load.type):
             limit = f"; its limit is {text.size(limit_bytes)}" if (limit_bytes := controller.memory_limit) else ""
-            evidence.append(f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}{limit}")
+            evidence.append(
+                f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}{limit}"
+            )
     if health.reason != "lost_leadership":
         evidence += changes(signal, controller, health, survey.now)
     namespace, kubectl = controller.workload.namespace, survey.kubectl
@@ -145,7 +153,10 @@ def _forbidden(survey: Survey, verdict: Verdict) -> Words:
         evidence = [f"no role lets {account} update or patch {type_.ref(namespace, barred.objects[0].name)}", by_roles]
     elif verdict.stall:
         namespace = min(verdict.stall.waiting)[0]
-        summary, evidence = f"likely may not {verb} {type_}, which get no status", [*_waiting(survey, verdict), by_roles]
+        summary, evidence = (
+            f"likely may not {verb} {type_}, which get no status",
+            [*_waiting(survey, verdict), by_roles],
+        )
     else:
         summary = f"crashes, because it may not {verb} {type_}"
         evidence = [*_runs(survey, verdict), "its last words hold the API server's refusal"]
@@ -165,7 +176,9 @@ def _stalled(survey: Survey, verdict: Verdict) -> Words:
     ready = [pod for pod in controller.live_pods() if pod.ready]
     return Words(
         f"is Ready, but has stopped answering {verdict.stall.type}",
-        survey.kubectl("logs", f"pod/{ready[0].name}", "-n", controller.workload.namespace, "--all-containers", "--tail=50"),
+        survey.kubectl(
+            "logs", f"pod/{ready[0].name}", "-n", controller.workload.namespace, "--all-containers", "--tail=50"
+        ),
         [
             *_waiting(survey, verdict),
             f"they are likely its work: {verdict.stall.why}",
@@ -232,7 +245,11 @@ def _runs(survey: Survey, verdict: Verdict) -> Iterator[str]:
     which = f"container {container.name} of pod {pod.name}" if len(pod.containers) > 1 else f"pod {pod.name}"
     yield f"{which} has had {text.count(container.restarts, 'restart')}, and {lasting}"
     ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
-    again = f"; it has run again for {text.duration(max(0, round(survey.now - container.running_since)))}" if container.running_since else ""
+    again = (
+        f"; it has run again for {text.duration(max(0, round(survey.now - container.running_since)))}"
+        if container.running_since
+        else ""
+    )
     yield f"that run ended {ago(run.ended, survey.now)} with {ending}{again}"
     if run.exit_code == 137 and verdict.health.reason == "exits":
         yield "137 is any kill, and the runtime did not report it as out of memory"
@@ -242,7 +259,9 @@ def _waiting(survey: Survey, verdict: Verdict) -> Iterator[str]:
     stall = verdict.stall
     assert stall
     for key, waiting in sorted(stall.waiting.items(), key=lambda item: item[1].since):
-        trouble = "was changed {}, and its status is from before" if waiting.changed else "was created {}, and has no status"
+        trouble = (
+            "was changed {}, and its status is from before" if waiting.changed else "was created {}, and has no status"
+        )
         yield f"{stall.type.ref(*key)} {trouble.format(ago(waiting.since, survey.now))}"
     yield f"older ones got their status; the last was written {ago(stall.last_written, survey.now)}"
 

@@ -20,5 +20,3 @@ def finding_on(survey: Survey) -> dict[Controller, Detection[Verdict]]:
 def owned(detection: Detection[Any], controller: Controller, *, likely: bool = False) -> Ownership:
     # One that was gone before the exporter started is known only by what it left.
     return Ownership(detection, ControllerRef(*controller.workload, likely or not controller.record.uid))
-
-

@@ -17,7 +17,6 @@ from kube_vitals.signals.diagnosis.detectors.controller_words import blocks_itse
 from kube_vitals.signals.diagnosis.detectors.controllers import controller_signal, verdicts
 from kube_vitals.signals.diagnosis.detectors.informers import ApiGroup
 from kube_vitals.signals.diagnosis.detectors.leases import Locks
-from kube_vitals.signals.diagnosis.findings import ControllerRef
 from kube_vitals.signals.diagnosis.linkers.admission import WebhookSuspects
 from kube_vitals.signals.diagnosis.linkers.controller_index import finding_on, owned, verdict_of
 from kube_vitals.signals.diagnosis.linkers.ownership import finalizer_owners
@@ -86,7 +85,9 @@ def webhooks(survey: Survey) -> Iterator[Result]:
             began = (detection.since or survey.now) - _RESTART_FITS_WITHIN
             if runs := [run for run in backers[0].runs if run.ended >= began]:
                 memory = ", for memory" if runs[-1].reason == "oom_killed" else ""
-                times = f"{text.count(len(runs), 'time')} in that period, last {ago(runs[-1].ended, survey.now)}{memory}"
+                times = (
+                    f"{text.count(len(runs), 'time')} in that period, last {ago(runs[-1].ended, survey.now)}{memory}"
+                )
                 yield Remark(detection, f"{backers[0].workload} restarted {times}")
     for expiring in survey.detected(WebhookVerdict):
         backers = directory.by_service.get(expiring.about.webhook.service or ("", ""), [])
@@ -120,7 +121,9 @@ def informers(survey: Survey) -> Iterator[Result]:
     for detection in survey.detected(InformerRow):
         row = detection.about
         users = controller_signal(survey).of_user(row.controller)
-        failing = [found for user in users if (found := survey.once(finding_on).get(user)) and not found.about.health.parked]
+        failing = [
+            found for user in users if (found := survey.once(finding_on).get(user)) and not found.about.health.parked
+        ]
         if len(users) == 1 or len(failing) == 1:
             yield owned(detection, users[0] if len(users) == 1 else failing[0].about.controller, likely=len(users) > 1)
         reason = row.state.failure.reason if row.state.failure and not row.state.synced else None
@@ -130,7 +133,9 @@ def informers(survey: Survey) -> Iterator[Result]:
         if health.type == row.type and health.state in (State.FORBIDDEN, State.CRASHING):
             yield Link(failing[0], detection, "it is the same refusal, seen from the API server", cascade=True)
         elif health.reason in ("exits", "probe", "cache_timeout", "not_ready", "no_status"):
-            yield Link(detection, failing[0], "a controller does no work until all its informers have synced", likely=True)
+            yield Link(
+                detection, failing[0], "a controller does no work until all its informers have synced", likely=True
+            )
 
 
 LINKERS = (themselves, locks, webhooks, api_groups, refused_pods, informers, finalizer_owners)
@@ -160,11 +165,17 @@ def _lock_and_holder(
             yield Remark(lock, f"its controller, {controller.workload}, is {health.state.replace('_', ' ')}")
     elif troubled and controller.runs:
         run = controller.runs[-1]
-        ending = "it lost the lock" if run.failure and run.failure.reason == "lost_leadership" else f"exit code {run.exit_code}"
+        ending = (
+            "it lost the lock"
+            if run.failure and run.failure.reason == "lost_leadership"
+            else f"exit code {run.exit_code}"
+        )
         restarts = text.count(sum(container.restarts for _, container in controller.containers()), "restart")
         yield Remark(lock, f"{controller.workload} has had {restarts}, the last {ago(run.ended, survey.now)}: {ending}")
     elif not troubled and (ready := [pod for pod in controller.live_pods() if pod.ready]):
-        yield Remark(lock, f"it has no leader, although {controller.workload} has {text.count(len(ready), 'Ready pod')}")
+        yield Remark(
+            lock, f"it has no leader, although {controller.workload} has {text.count(len(ready), 'Ready pod')}"
+        )
         if finding and verdict.stall and lock.reported:
             yield Link(lock, finding, "only a leader does the work", likely=True)
 

@@ -16,7 +16,7 @@ from kube_vitals.signals.diagnosis.detectors.finalizers import (
 )
 from kube_vitals.signals.diagnosis.detectors.informers import ApiGroup
 from kube_vitals.signals.diagnosis.linkers.admission import WebhookSuspects
-from kube_vitals.signals.diagnosis.linkers.ownership import likely_controllers
+from kube_vitals.signals.diagnosis.linkers.leaderless import leaderless_writers
 from kube_vitals.signals.webhooks.interception import Request
 from kube_vitals.signals.webhooks.selectors import KnownLabels
 
@@ -73,7 +73,7 @@ def guarded_dependents(survey: Survey) -> Iterator[Link | Remark]:
 
 
 def dead_owners(survey: Survey) -> Iterator[Link]:
-    return likely_controllers(survey, survey.once(unexplained))
+    return leaderless_writers(survey, survey.once(unexplained))
 
 
 LINKERS = (waiting_deletions, refused_updates, guarded_dependents, dead_owners)

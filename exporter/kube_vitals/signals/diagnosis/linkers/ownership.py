@@ -1,116 +1,64 @@
-"""Guess which controller is meant to remove a finalizer. Nothing in the API says, so every link is only likely."""
+"""Link a stuck finalizer to whoever is meant to remove it. No field says who that is, so every link is only likely."""
 
-import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
-from kube_vitals.model.resources import ResourceType
+from kube_vitals.model.sync import InformerRow
 from kube_vitals.signals import kinds
-from kube_vitals.signals.diagnosis.detection import Detection, Link, Survey
+from kube_vitals.signals.controllers.changes import absent_types
+from kube_vitals.signals.controllers.health import State
+from kube_vitals.signals.controllers.ownership import Owner
+from kube_vitals.signals.controllers.rights import UPDATE
+from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Ownership, Remark, Survey
+from kube_vitals.signals.diagnosis.detectors.controllers import controller_signal
 from kube_vitals.signals.diagnosis.detectors.finalizers import Deletion
-from kube_vitals.signals.diagnosis.detectors.leases import Locks
-from kube_vitals.signals.leases.board import LeaseVerdict
+from kube_vitals.signals.diagnosis.linkers.controller_index import finding_on, owned, verdict_of
+from kube_vitals.signals.diagnosis.linkers.finalizers import unexplained
+from kube_vitals.signals.diagnosis.linkers.leaderless import unheld_locks
+from kube_vitals.signals.leases.board import State as LockState
 
-_CONTROLLER_MANAGERS_OWN = {
-    "kubernetes",
-    "foregroundDeletion",
-    "orphan",
-    "kubernetes.io/pvc-protection",
-    "kubernetes.io/pv-protection",
-    "kubernetes.io/pv-controller",
-    "batch.kubernetes.io/job-tracking",
-}
-# Words that many unrelated controllers share.
-_COMMON_WORDS = frozenset(
-    [
-        "com",
-        "net",
-        "org",
-        "dev",
-        "k8s",
-        "kube",
-        "kubernetes",
-        "sigs",
-        "example",
-        "app",
-        "apps",
-        "api",
-        "core",
-        "cluster",
-        "default",
-        "system",
-        "service",
-        "serviceaccount",
-        "controller",
-        "controllers",
-        "manager",
-        "operator",
-        "operators",
-        "main",
-        "leader",
-        "election",
-        "lock",
-        "lease",
-        "finalizer",
-        "finalizers",
-        "cleanup",
-        "protection",
-        "delete",
-        "deletion",
-        "resource",
-        "resources",
-        "hold",
-    ]
-)
-# Managers that name a tool or a library, not a controller.
-_TOOLS = re.compile(
-    r"kubectl|helm|curl|python|go-http|openapi|swagger|fabric8|okhttp|node-fetch|unknown|before-first|kube-apiserver",
-    re.I,
-)
+_DELETED_BEFORE = 24 * 3600
 
 
-def likely_controllers(survey: Survey, deletions: Sequence[Detection[Deletion]]) -> Iterator[Link]:
-    running = (kinds.LEASE_SLOW, kinds.LEADER_FLAPPING)
-    unheld = {
-        v.ref: locks for locks in survey.detected(Locks) if locks.kind not in running for v in locks.about.verdicts
-    }
-    verdicts = list(survey.vitals.leases.verdicts()) if survey.vitals.leases and unheld else []
-
-    @lru_cache(None)
-    def suspect(
-        finalizer: str, type_: ResourceType, added_by: tuple[tuple[str, str], ...]
-    ) -> tuple[Detection[Locks], str] | None:
-        managers = {
-            manager for name, manager in added_by if name == finalizer and _words(manager) and not _TOOLS.match(manager)
-        }
-        scored = [(*_resemblance(finalizer, type_, managers, verdict), verdict.ref) for verdict in verdicts]
-        best = max((score for score, _, _ in scored), default=0)
-        # A live controller that fits as well clears the dead ones.
-        fitting = {unheld.get(ref): why for score, why, ref in sorted(scored) if score == best > 0}
-        return next(((locks, why) for locks, why in fitting.items() if locks), None) if len(fitting) == 1 else None
-
-    for effect in deletions:
-        found = effect.about.objects[0]
+def finalizer_owners(survey: Survey) -> Iterator[Link | Remark | Ownership]:
+    signal, idle = controller_signal(survey), set(survey.once(unexplained)) if survey.vitals.finalizers else set()
+    for effect in survey.detected(Deletion) if signal.directory.controllers else ():
+        type_, found = effect.about.type, effect.about.objects[0]
         for finalizer in found.finalizers:
-            if blamed := suspect(finalizer, effect.about.type, found.managers):
-                yield Link(blamed[0], effect, blamed[1], likely=True)
+            owner = signal.finalizer_owner(type_, found, finalizer)
+            if owner and (verdict := survey.once(verdict_of).get(owner.controller)):
+                yield owned(effect, owner.controller, likely=True)
+                if effect in idle:
+                    yield from _owner_as_cause(survey, effect, owner, verdict)
 
 
-def _resemblance(finalizer: str, type_: ResourceType, managers: set[str], verdict: LeaseVerdict) -> tuple[int, str]:
-    ref = verdict.ref
-    if finalizer in _CONTROLLER_MANAGERS_OWN:
-        is_owner = (ref.namespace, ref.name) == ("kube-system", "kube-controller-manager")
-        return int(is_owner), f"the controller manager removes the finalizer {finalizer}"
-    shared = _words(f"{ref.namespace} {ref.name}") & _words(f"{finalizer} {type_.group}")
-    if verdict.lock and verdict.lock.record.manager in managers:
-        return 10 + len(
-            shared
-        ), f"{verdict.lock.record.manager} both added the finalizer {finalizer} and wrote that lock"
-    return len(
-        shared
-    ), f"the finalizer {finalizer}, or its type, and that lock share the name {', '.join(sorted(shared))}"
-
-
-@lru_cache(4096)
-def _words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[a-z][a-z0-9]{2,}", name.lower())) - _COMMON_WORDS
+def _owner_as_cause(
+    survey: Survey, effect: Detection[Deletion], owner: Owner, verdict: Verdict
+) -> Iterator[Link | Remark]:
+    controller, health, signal = verdict.controller, verdict.health, controller_signal(survey)
+    type_, found = effect.about.type, effect.about.objects[0]
+    finding = survey.once(finding_on).get(controller)
+    barred = verdict.barred is not None and verdict.barred.type == type_ and found in verdict.barred.objects
+    for line in absent_types(signal, controller, survey.now, found.due - _DELETED_BEFORE):
+        yield Remark(effect, line)
+    if finding and (health.down or health.parked or barred or verdict.stall):
+        # A stall shows only once new work comes, and may be much older.
+        yield Link(finding, effect, owner.why, likely=True, cascade=bool(verdict.stall))
+        return
+    if health.state is State.UNKNOWN:
+        yield Remark(effect, f"its controller is likely {controller.workload}, whose pods cannot be seen")
+        return
+    state = "starting" if health.state is State.STARTING else "running"
+    yield Remark(effect, f"its controller is likely {controller.workload}, which is {state}: {owner.why}")
+    if controller.rights.allows(UPDATE, type_, found.namespace, found.name):
+        yield Remark(effect, "its controller's roles allow the update that would remove the finalizer")
+    for dead in survey.detected(DeadHolder):
+        if dead.about in verdict.dead_holders:
+            yield Link(dead, effect, f"its controller, {controller.workload}, waits for that lock", likely=True)
+    if all(lock.state is not LockState.HELD for lock in verdict.locks):
+        for cause in {survey.once(unheld_locks).get(lock.ref) for lock in verdict.locks}:
+            if cause and cause.reported:
+                yield Link(cause, effect, f"it is the lock of its controller, {controller.workload}", likely=True)
+    for informer in survey.detected(InformerRow):
+        if informer.kind is kinds.INFORMER_NOT_SYNCING and informer.about.controller == controller.user:
+            yield Link(informer, effect, f"it is an informer of its controller, {controller.workload}", likely=True)

@@ -1,0 +1,59 @@
+"""Link a stuck finalizer to a lock with no leader, where no workload can be seen behind that lock."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kube_vitals.model.resources import LEASES, ObjectRef
+from kube_vitals.signals import kinds
+from kube_vitals.signals.controllers.holders import is_particular
+from kube_vitals.signals.controllers.ownership import CONTROLLER_MANAGERS_OWN
+from kube_vitals.signals.controllers.state import ControllerSignal
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Survey
+from kube_vitals.signals.diagnosis.detectors.finalizers import Deletion
+from kube_vitals.signals.diagnosis.detectors.leases import Locks
+
+_CONTROLLER_MANAGER = LEASES.ref("kube-system", "kube-controller-manager")
+# Kubebuilder names a lock HASH.DOMAIN. Many unrelated projects share Kubernetes' own domains.
+_IN_A_DOMAIN = re.compile(r"[0-9a-f]{4,16}\.(?!(?:x-)?k8s\.io$|kubernetes\.io$)([^.]+\..+)")
+
+
+def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> Iterator[Link]:
+    signal, unheld = survey.vitals.get(ControllerSignal), survey.once(unheld_locks)
+    if not (unheld and survey.vitals.leases):
+        return
+    # What each field manager's locks, and each domain's, say. None stands for a lock that has a leader.
+    by_manager: dict[str, set[Detection[Locks] | None]] = defaultdict(set)
+    by_domain: dict[str, set[Detection[Locks] | None]] = defaultdict(set)
+    for lock in survey.vitals.leases.verdicts():
+        if lock.lock and is_particular(lock.lock.record.manager):
+            by_manager[lock.lock.record.manager].add(unheld.get(lock.ref))
+        if named := _IN_A_DOMAIN.fullmatch(lock.ref.name):
+            by_domain[named[1]].add(unheld.get(lock.ref))
+
+    def suspects(finalizer: str, managers: list[str]) -> Iterator[tuple[set[Detection[Locks] | None], str]]:
+        if finalizer in CONTROLLER_MANAGERS_OWN:
+            yield {unheld.get(_CONTROLLER_MANAGER)}, f"the controller manager removes the finalizer {finalizer}"
+        for manager in by_manager.keys() & managers:
+            yield by_manager[manager], f"{manager} both added the finalizer {finalizer} and wrote that lock"
+        domain = finalizer.partition("/")[0]
+        while domain and domain not in by_domain:
+            domain = domain.partition(".")[2]
+        if domain:
+            yield by_domain[domain], f"that lock is the only one in {domain}, the domain of the finalizer {finalizer}"
+
+    for effect in deletions:
+        type_, found = effect.about.type, effect.about.objects[0]
+        for finalizer in found.finalizers:
+            if not (signal and signal.finalizer_owner(type_, found, finalizer)):
+                managers = [manager for name, manager in found.managers if name == finalizer]
+                locks, why = next(suspects(finalizer, managers), (set(), ""))
+                if len(locks) == 1 and (cause := next(iter(locks))):
+                    yield Link(cause, effect, why, likely=True)
+
+
+def unheld_locks(survey: Survey) -> dict[ObjectRef, Detection[Locks]]:
+    running = (kinds.LEASE_SLOW, kinds.LEADER_FLAPPING)
+    return {
+        one.ref: locks for locks in survey.detected(Locks) if locks.kind not in running for one in locks.about.verdicts
+    }
