@@ -14,7 +14,10 @@ holder = Client(resource="leases.coordination.k8s.io", namespace="apps", name="o
 LOG = in_log_order(
     Client().sync(0, 41.5, until=100)
     + Client().sync(110, 2, until=200)
-    + Client(resource="pods").watch(0, query=STREAMING)
+    + Client(resource="pods").watch(0, 40, STREAMING)
+    + Client(resource="pods").watch(40.1, 100)
+    + Client(resource="pods").watch(110, 130, STREAMING)
+    + Client(resource="pods").watch(140, query=STREAMING)
     + Client(resource="nodes").lists([0, 1, 3], code=429, message="Too many requests")
     + Client(resource="nodes").sync(7, 1)
     + Client(resource="widgets.lab.io").lists(backoff(300, 400), code=404)
@@ -26,7 +29,7 @@ LOG = in_log_order(
 )
 
 REPORT = """\
-32 audit events from 2027-01-15T08:00:00Z to 2027-01-15T08:59:49Z
+38 audit events from 2027-01-15T08:00:00Z to 2027-01-15T08:59:49Z
 
 Failing informers
   system:serviceaccount:net:mesh: lists, but never watches; not synced when the log ends
@@ -47,8 +50,9 @@ Slowest informer syncs
     8.000      1  nodes    system:serviceaccount:apps:operator  2027-01-15T08:00:00Z
 
 Streaming lists, whose duration no audit log shows
-  Syncs  Types  Controller
-      1      1  system:serviceaccount:apps:operator
+  Opened  Synced  Cut  Types  Controller
+       3       1    1      1  system:serviceaccount:apps:operator
+  Synced: the client later resumed its watch. Cut: the stream ended early and was not resumed.
 
 Slow or failed lease renewals
   lease apps/operator
@@ -91,13 +95,21 @@ def test_json_holds_the_same_facts(report):
         "state": "synced",
         "syncs": 2,
         "streaming_syncs": 0,
+        "streams_opened": 0,
+        "streams_cut": 0,
         "slowest_sync_seconds": 41.5,
         "slowest_sync_at": "2027-01-15T08:00:00Z",
         "failures": {},
         "last_failure": None,
         "unsynced": None,
     }
-    assert sorted(each["state"] for each in result["informers"]) == ["failing", "gone", "synced", "synced", "synced"]
+    assert sorted(each["state"] for each in result["informers"]) == [
+        "failing",
+        "gone",
+        "synced",
+        "synced",
+        "unconfirmed",
+    ]
     assert [(lock["renewals"], lock["slowest_seconds"], lock["failures"]) for lock in result["leases"]] == [(2, 5, 1)]
     assert [(each["webhook"], each["cause"]) for each in result["webhook_errors"]] == [("inject.io", "tls")]
 

@@ -166,9 +166,30 @@ def test_a_quick_twin_does_not_hide_a_slow_informer(stream):
     assert state.duration == pytest.approx(21, abs=0.02)
 
 
-def test_a_streaming_list_is_counted_and_has_no_duration(stream):
-    state = stream.play(operator.sync(0, until=50) + operator.watch(60, query=STREAMING)).state()
+def test_a_streaming_list_is_a_sync_once_its_client_resumes_from_it(stream):
+    assert stream.play(operator.sync(0, until=50) + operator.watch(60, 460, STREAMING)[:1]).reach(450).state() is None
+    state = stream.play(operator.watch(60, 460, STREAMING) + operator.watch(460.1)).state()
     assert (state.synced, state.syncs, state.duration) == (True, 2, None)
+
+
+def test_streams_that_are_killed_are_never_synced(stream):
+    events = [event for at in crash_loop(1, 1500) for event in operator.watch(at, at + 25, STREAMING)]
+    assert set(stream.states_during(events, 1500).values()) == {None}
+
+
+def test_a_stream_that_outlasts_its_timeout_and_begins_again_is_not_synced(stream):
+    assert stream.play(operator.watch(0, 400, STREAMING) + operator.watch(401, query=STREAMING)).state() is None
+
+
+def test_a_refused_renewal_also_proves_the_stream_before_it(stream):
+    state = stream.play(operator.watch(0, 100, STREAMING) + operator.watch(100.01, code=404)).state()
+    assert (state.synced, state.syncs, state.failure.reason) == (False, 1, Reason.NOT_FOUND)
+
+
+def test_only_the_sync_that_waited_for_a_right_is_marked_so(stream):
+    assert stream.play(operator.lists([0, 1, 3], code=403) + operator.sync(40, until=90)).state().waited_for_access
+    state = stream.play(operator.sync(100, 30)).state()
+    assert (state.duration, state.waited_for_access) == (seconds(30), False)
 
 
 def test_a_streaming_client_has_its_failures_attributed(stream):

@@ -53,6 +53,8 @@ class SyncState:
     failures: Counter[Reason] = field(default_factory=Counter)
     # Unix time at which the present spell of not being synced began.
     unsynced_since: float | None = None
+    # Whether `duration` includes a wait for a right or for the type to exist, which is no slowness.
+    waited_for_access: bool = False
 
 
 def merged(states: Sequence[SyncState]) -> SyncState:
@@ -60,9 +62,12 @@ def merged(states: Sequence[SyncState]) -> SyncState:
     if len(states) == 1:
         return states[0]
     failures = [state.failure for state in states if state.failure]
+    timed = [state for state in states if state.duration is not None]
+    longest = max(timed, key=lambda state: state.duration or 0, default=SyncState())
     return SyncState(
         synced=all(state.synced for state in states),
-        duration=max((state.duration for state in states if state.duration is not None), default=None),
+        duration=longest.duration,
+        waited_for_access=longest.waited_for_access,
         syncs=sum(state.syncs for state in states),
         # A refusal by RBAC raises no alert for the exporter's own informers, so it must not mask another failure.
         failure=min(failures, key=lambda failure: failure.reason is Reason.FORBIDDEN, default=None),
@@ -72,7 +77,7 @@ def merged(states: Sequence[SyncState]) -> SyncState:
 
 
 class InformerRow(NamedTuple):
-    """One published informer. `source` is `self`, `probe` or `audit`."""
+    """One published informer. `source` is `self`, `probe`, `audit` or `inflight`."""
 
     source: str
     controller: str

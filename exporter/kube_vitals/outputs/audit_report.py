@@ -17,8 +17,13 @@ ROWS_PER_SECTION = 15
 SLOW_RENEWAL_SECONDS = 1.0
 # A new CRD answers its first watch with 429, so an informer that recovered is listed only after more failures.
 _FAILURES_WORTH_LISTING = 3
-_OUTCOMES = {"failing": "not synced when the log ends", "gone": "stopped without syncing", "synced": "recovered"}
-_NUMBER_COLUMNS = ("Seconds", "Syncs", "Types", "Errors")
+_OUTCOMES = {
+    "failing": "not synced when the log ends",
+    "gone": "stopped without syncing",
+    "unconfirmed": "then opened a streaming list, whose end no audit log shows",
+    "synced": "recovered",
+}
+_NUMBER_COLUMNS = ("Seconds", "Syncs", "Opened", "Synced", "Cut", "Types", "Errors")
 _TYPES_NAMED = 6
 
 
@@ -53,9 +58,11 @@ def _informer(history: InformerHistory) -> Json:
         "controller": history.controller,
         "group": history.type.group,
         "resource": history.type.resource,
-        "state": "failing" if history.still_trying else "gone" if spell else "synced",
+        "state": _state(history),
         "syncs": history.syncs,
         "streaming_syncs": history.streaming_syncs,
+        "streams_opened": history.streams_opened,
+        "streams_cut": history.streams_cut,
         "slowest_sync_seconds": slowest and round(slowest[0], 6),
         "slowest_sync_at": slowest and _time(slowest[1]),
         "failures": dict(sorted(history.failures.items())),
@@ -63,6 +70,12 @@ def _informer(history: InformerHistory) -> Json:
         "unsynced": spell
         and {"since": _time(spell.started), "until": _time(spell.last_active), "attempts": spell.attempts},
     }
+
+
+def _state(history: InformerHistory) -> str:
+    if history.unsynced:
+        return "failing" if history.still_trying else "gone"
+    return "unconfirmed" if history.unconfirmed else "synced"
 
 
 def _lock(lock: ObjectRef, renewals: Renewals) -> Json:
@@ -143,13 +156,21 @@ def _print_syncs(page: "_Page", informers: list[Json]) -> None:
         if (seconds := each["slowest_sync_seconds"]) is not None
     ]
     page.table("Slowest informer syncs", ("Seconds", "Syncs", "Type", "Controller", "Started"), timed)
-    streaming: dict[str, list[int]] = {}
+    streaming: dict[str, list[Json]] = {}
     for each in informers:
-        if each["streaming_syncs"]:
-            streaming.setdefault(each["controller"], []).append(each["streaming_syncs"])
+        if each["streams_opened"]:
+            streaming.setdefault(each["controller"], []).append(each)
     if streaming:
-        rows = sorted(((sum(syncs), len(syncs), name) for name, syncs in streaming.items()), reverse=True)
-        page.table("Streaming lists, whose duration no audit log shows", ("Syncs", "Types", "Controller"), rows)
+        counts = ("streams_opened", "streaming_syncs", "streams_cut")
+        rows = [
+            (*(sum(each[key] for each in types) for key in counts), len(types), name)
+            for name, types in streaming.items()
+        ]
+        header = ("Opened", "Synced", "Cut", "Types", "Controller")
+        page.table("Streaming lists, whose duration no audit log shows", header, sorted(rows, reverse=True))
+        page.line(
+            "Synced: the client later resumed its watch. Cut: the stream ended early and was not resumed.", "dim", 2
+        )
 
 
 def _types(informers: list[Json]) -> str:

@@ -31,6 +31,8 @@ class Action(IntEnum):
     WATCH = 2
     STREAMING_LIST = 3
     WATCH_ENDED = 4
+    # Not from the audit stream: the API server's list of requests in flight shows that a streaming list is complete.
+    STREAM_LOADED = 5
 
 
 class Step(Struct, frozen=True, gc=False, array_like=True):
@@ -44,7 +46,7 @@ class Step(Struct, frozen=True, gc=False, array_like=True):
     typical: bool
     accepted: bool = True
     failure: Failure | None = None
-    # For WATCH_ENDED: when that watch began.
+    # For WATCH_ENDED and STREAM_LOADED: when that watch began.
     began: float = 0
 
 

@@ -42,6 +42,10 @@ class InformerHistory:
     type: ResourceType
     syncs: int = 0
     streaming_syncs: int = 0
+    streams_opened: int = 0
+    streams_cut: int = 0
+    # Whether one of its clients was last seen on a streaming list that nothing proves complete.
+    unconfirmed: bool = False
     # (seconds, start)
     slowest: tuple[float, float] | None = None
     failures: Counter[Reason] = field(default_factory=Counter)
@@ -53,6 +57,9 @@ class InformerHistory:
     def add(self, progress: Progress, log_end: float) -> None:
         self.syncs += progress.syncs
         self.streaming_syncs += progress.streaming_syncs
+        self.streams_opened += progress.streams_opened
+        self.streams_cut += progress.streams_cut
+        self.unconfirmed |= progress.stream_is_unproven
         self.slowest = max(filter(None, (self.slowest, progress.slowest)), default=None)
         self.failures.update(progress.failures)
         self.last_failure = progress.last_failure or self.last_failure
@@ -98,5 +105,5 @@ def examine(facts_in_time_order: Iterable[Fact], coverage: Coverage) -> Postmort
         missing = "watch" if coverage.lists else "list" if coverage.watches else "list or watch"
         coverage.notes.append(f"The log has no {missing} requests. If its policy omits them, informers are unseen.")
     coverage.notes += [f"The limit {limit} was passed {times:,} times." for limit, times in sorted(refusals.items())]
-    shown = [history for history in histories.values() if history.syncs or history.failures or history.unsynced]
+    shown = [each for each in histories.values() if each.syncs or each.streams_opened or each.failures or each.unsynced]
     return Postmortem(coverage, shown, locks.leader_locks(coverage.end, None), errors.all())

@@ -2,6 +2,9 @@
 
 A reflector lists, watches, and renews the watch every 5 to 10 minutes. After an error it lists again, at most a
 minute later. The same process may also list the collection directly, and that must not look like a sync.
+
+A streaming list leaves no mark when it is complete. It counts as a sync only once something proves that: the client
+resumes from the version that it got, or the API server's list of requests in flight says so.
 """
 
 import math
@@ -34,7 +37,7 @@ class Standing(Enum):
     UNSYNCED = auto()
     # It had synced, and its watch ended a short while ago. It may be between two restarts.
     STOPPED = auto()
-    # Gone, or never shown to be an informer.
+    # Gone, never shown to be an informer, or on a streaming list that may or may not be complete.
     ABSENT = auto()
 
 
@@ -52,6 +55,7 @@ class Spell(Struct, gc=False):
     listed: bool = False
     failure: Failure | None = None
     watch_failed: bool = False
+    waited_for_access: bool = False
 
     def attempt(self, step: Step) -> None:
         if self.attempts:
@@ -75,7 +79,11 @@ class Spell(Struct, gc=False):
 class Progress(Struct, gc=False):
     syncs: int = 0
     streaming_syncs: int = 0
+    streams_opened: int = 0
+    # Those that ended early with nothing to prove them complete.
+    streams_cut: int = 0
     duration: float | None = None
+    waited_for_access: bool = False
     # (seconds, start) of the longest sync.
     slowest: tuple[float, float] | None = None
     # Replaced, never changed in place, so that copies can share it.
@@ -89,7 +97,8 @@ class Progress(Struct, gc=False):
     watch_runs_out: bool = True
     # The start of the unbroken chain of renewals that it belongs to.
     watching_since: float = 0
-    # If it is a streaming list: the spell and duration to go back to, should it turn out to have been refused.
+    # Set while it is a streaming list that is not proven complete: the spell and duration to go back to, should it
+    # turn out to have been refused.
     before_stream: tuple[Spell, float | None] | None = None
 
     def copy(self) -> Self:
@@ -100,6 +109,10 @@ class Progress(Struct, gc=False):
     @property
     def is_informer(self) -> bool:
         return bool(self.watch_started or (self.spell and self.spell.attempts >= ATTEMPTS_AS_PROOF))
+
+    @property
+    def stream_is_unproven(self) -> bool:
+        return self.before_stream is not None
 
     @property
     def last_active(self) -> float:
@@ -119,13 +132,20 @@ class Progress(Struct, gc=False):
         if spell := self.struggle:
             return Standing.UNSYNCED if now - spell.last_active <= spell.allowed_silence else Standing.ABSENT
         silence = now - self.watch_until
-        if silence > _RESTART_SILENCE:
+        if silence > _RESTART_SILENCE or self.stream_is_unproven:
             return Standing.ABSENT
         return Standing.SYNCED if silence <= _RETRY_SILENCE else Standing.STOPPED
 
     def apply(self, step: Step) -> None:
         if self.spell and step.at - self.spell.last_active > FORGOTTEN_AFTER:
             self.spell = None
+        if self._proves_stream(step):
+            self.syncs += 1
+            self.streaming_syncs += 1
+            self.streams_cut -= not self.watch_runs_out
+            self.before_stream = None
+        if step.action is Action.STREAM_LOADED:
+            return
         if step.action is Action.WATCH_ENDED:
             self._watch_ended(step)
         elif not step.accepted or step.action <= Action.NEXT_PAGE:
@@ -134,6 +154,15 @@ class Progress(Struct, gc=False):
             self._watched(step)
         else:
             self._streamed(step)
+
+    def _proves_stream(self, step: Step) -> bool:
+        if not self.stream_is_unproven:
+            return False
+        if step.action is Action.STREAM_LOADED:
+            return step.began == self.watch_started and step.at <= self.watch_until
+        # Only a client that was sent the end of the list has a version to resume from, with no list of its own.
+        relisted = self.spell and self.spell.attempts and self.spell.listed
+        return step.action is Action.WATCH and step.typical and not relisted
 
     def _tried(self, step: Step) -> None:
         if step.typical and step.action is Action.LIST:
@@ -151,6 +180,7 @@ class Progress(Struct, gc=False):
         if step.failure:
             spell.failure = self.last_failure = step.failure
             spell.watch_failed = step.action >= Action.WATCH
+            spell.waited_for_access |= step.failure.reason in (Reason.FORBIDDEN, Reason.NOT_FOUND)
             failures = self.failures or {}
             self.failures = failures | {step.failure.reason: failures.get(step.failure.reason, 0) + 1}
         elif step.accepted:
@@ -174,7 +204,7 @@ class Progress(Struct, gc=False):
         spell = self.spell
         if spell and spell.listed and not self._renews(step, spell):
             self.syncs += 1
-            self.duration = step.at - spell.started
+            self.duration, self.waited_for_access = step.at - spell.started, spell.waited_for_access
             self.slowest = max(self.slowest or (0, 0), (self.duration, spell.started))
             self.watching_since = step.at
         elif step.at - self.watch_until > _RETRY_SILENCE:
@@ -198,8 +228,7 @@ class Progress(Struct, gc=False):
     def _streamed(self, step: Step) -> None:
         earlier = self.spell if self.spell and self.spell.attempts else Spell(step.at, step.at)
         self.before_stream = (earlier, self.duration)
-        self.syncs += 1
-        self.streaming_syncs += 1
+        self.streams_opened += 1
         self.duration = self.spell = None
         self.watching_since = step.at
         self._open_watch(step)
@@ -212,8 +241,8 @@ class Progress(Struct, gc=False):
         if broke_off or step.at - self.watch_started <= _AT_ONCE:
             earlier, self.duration = self.before_stream
             self.spell = copy(earlier)
-            self.syncs -= 1
-            self.streaming_syncs -= 1
+            self.streams_opened -= 1
+            self.streams_cut -= not self.watch_runs_out
             self.watch_until, self.watch_runs_out = min(self.watch_until, step.at), False
             self.before_stream = None
 
@@ -224,4 +253,6 @@ class Progress(Struct, gc=False):
         if step.began >= self.watch_started:
             self.watching_since = self.watching_since or step.began
             self.watch_started, self.watch_until = step.began, step.at
-            self.watch_runs_out = step.at >= step.until - _AT_ONCE
+            ran_out = step.at >= step.until - _AT_ONCE
+            self.streams_cut += self.stream_is_unproven and self.watch_runs_out and not ran_out
+            self.watch_runs_out = ran_out

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 from kube_vitals.model.histogram import Histogram
 from kube_vitals.model.resources import LEASES, ObjectRef
@@ -67,9 +69,15 @@ class Renewals:
         count, seconds = self._slots.get(slot, (0, 0.0))
         self._slots[slot] = (count + 1, seconds + write.seconds)
         if not count:
-            self.advance(self.last_write)
+            self._advance(self.last_write)
 
-    def advance(self, now: float) -> None:
+    def as_of(self, now: float) -> Self:
+        """A view whose recent figures end at `now`."""
+        view = copy(self)
+        view._advance(now)
+        return view
+
+    def _advance(self, now: float) -> None:
         self._now = now
         oldest = (now - _RECENT_SECONDS) // _SLOT_SECONDS
         self._slots = {slot: totals for slot, totals in self._slots.items() if slot >= oldest}
@@ -89,10 +97,8 @@ class LockTable:
         self._locks[write.lock].add(write)
 
     def leader_locks(self, now: float, is_lock: LockOracle | None) -> dict[ObjectRef, Renewals]:
-        for renewals in self._locks.values():
-            renewals.advance(now)
         return {
-            lock: renewals
+            lock: renewals.as_of(now)
             for lock, renewals in self._locks.items()
             if judged(is_lock, lock, renewals.looks_like_a_lock)
         }

@@ -168,18 +168,18 @@ class InflightSignal:
         )
 
     def loaded_by(self, user: str, type_: ResourceType, opened: float) -> float | None:
-        """By when a stream that the audit log shows opening had been sent in full, if the pages prove that."""
-        if self._read_at is None or self._complete_since is None or not self._keeps(user):
+        """By when a stream that the audit log shows opening was complete, unless the log shows it cut before then."""
+        since, read_at = self._complete_since, self._read_at
+        if read_at is None or since is None or opened < since or not self._keeps(user):
             return None
         for collection, history in self._histories.items():
             if (collection.user, collection.type) == (user, type_):
                 for attempt in (*history.pending, *history.unfinished, *(sync.attempt for sync in history.syncs)):
                     if attempt.streaming and abs(attempt.began - opened) < SHORTEST_LOAD:
                         return attempt.ended if attempt.outcome is Outcome.SYNCED else None
-        # It was over before any page could show it, or it was no failure that they showed.
+        # No page lists it as loading, so if it is still open, it is a watch by now.
         passed = opened + self.servers.known * (self._settings.inflight_interval or 0) + SHORTEST_LOAD
-        watched = self._complete_since <= opened and passed < self._read_at
-        return self._read_at if watched else None
+        return read_at if passed < read_at else None
 
     def _new_request(
         self,
