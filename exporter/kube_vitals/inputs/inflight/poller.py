@@ -26,15 +26,7 @@ _SEARCH_EVERY, _SEARCH_AGAIN_AFTER_A_LOSS = 300.0, 30.0
 _EARLY_METRICS_AT_MOST_EVERY = 20.0
 
 
-async def run(context: Context, signal: InflightSignal, interval: float) -> None:
-    poller = _Poller(context, signal, interval)
-    async with context.tasks() as tasks:
-        if context.vitals.apiservers:
-            tasks.start("watch-list histogram", poller.read_metrics_when_a_stream_ends)
-        await poller.run()
-
-
-class _Poller:
+class Poller:
     def __init__(self, context: Context, signal: InflightSignal, interval: float) -> None:
         self._context, self._client, self._signal = context, context.client, signal
         self._interval = interval

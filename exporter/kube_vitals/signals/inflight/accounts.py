@@ -1,44 +1,73 @@
-"""What is known of the programs behind a user name. The list of requests names no pod."""
+"""What the controllers signal knows of the programs behind a user name. The list of requests names no pod."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from kube_vitals.model.resources import ObjectRef
+from kube_vitals.model.resources import PODS
+from kube_vitals.model.roles import USER_PREFIX
+from kube_vitals.model.workloads import WorkloadId
+from kube_vitals.signals.controllers.controller import MAX_PODS, Controller
+from kube_vitals.signals.controllers.state import ControllerSignal
+
+if TYPE_CHECKING:
+    from kube_vitals.signals.vitals import Vitals
+
+# Their pods may be hidden, but under these names they list only for their informers.
+COMPONENTS = ("system:kube-controller-manager", "system:kube-scheduler", "system:cloud-controller-manager")
 
 
 class Life(NamedTuple):
     """One run of a container, past or present. Times are whole seconds on its node's clock."""
 
-    workload: ObjectRef
+    workload: WorkloadId
     pod: str
     started: float
     ended: float | None = None
-    # Whether it died, rather than was told to stop.
-    crashed: bool = False
     out_of_memory: bool = False
-    # When its pod last became a leader. Many controllers start their informers only then.
+    # When its pod became a leader. Many controllers start their informers only then.
     elected: float = 0
 
 
-class Accounts(Protocol):
-    def is_controller(self, user: str) -> bool | None:
-        """None if that cannot be known."""
+class Accounts:
+    def __init__(self, vitals: "Vitals") -> None:
+        self._vitals = vitals
+
+    @cached_property
+    def _signal(self) -> ControllerSignal | None:
+        return self._vitals.get(ControllerSignal)
+
+    def sees_pods(self) -> bool:
+        return bool(self._signal and self._signal.first_pass_done and self._signal.is_watched(PODS))
+
+    def may_be_a_controller(self, user: str) -> bool:
+        signal = self._signal
+        if not signal or signal.of_user(user) or not (self.sees_pods() and signal.directory.roles.complete):
+            return True
+        # With a controller's rights and no workload, it may run outside the cluster.
+        return tuple(user.removeprefix(USER_PREFIX).split(":")) in signal.directory.roles.reconcilers
+
+    def controllers(self, user: str) -> Sequence[Controller]:
+        if self._signal and user in COMPONENTS:
+            return [one for one in self._signal.controllers() if f"system:{one.record.component}" == user]
+        return self._signal.of_user(user) if self._signal else ()
 
     def lives(self, user: str) -> Sequence[Life] | None:
-        """None if no pod is known to use the account."""
+        """None unless all of its controllers' pods are known. A pod that is being deleted has none."""
+        controllers = self.controllers(user)
+        if not controllers or any(one.pods is None or len(one.pods) >= MAX_PODS for one in controllers):
+            return None
+        return [life for controller in controllers for life in self._lives_of(controller)]
 
     def last_start(self) -> float:
-        """When any controller last started or became a leader."""
+        return self._signal.newest_start if self._signal else 0
 
-
-class UnknownAccounts:
-    """Stands in where the controllers signal is off."""
-
-    def is_controller(self, user: str) -> None:
-        return None
-
-    def lives(self, user: str) -> None:
-        return None
-
-    def last_start(self) -> float:
-        return 0
+    def _lives_of(self, controller: Controller) -> Iterator[Life]:
+        for run in controller.runs:
+            yield Life(controller.workload, run.pod, run.started, run.ended, run.reason == "oom_killed")
+        locks = self._vitals.leases.locks if self._vitals.leases else {}
+        held = [locks[ref].record for ref in controller.locks if ref in locks]
+        for pod, container in controller.containers():
+            if container.running_since and not container.init:
+                elections = (record.acquired or 0 for record in held if record.holder.startswith(pod.host))
+                yield Life(controller.workload, pod.name, container.running_since, elected=min(elections, default=0))

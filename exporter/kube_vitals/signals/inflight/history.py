@@ -9,9 +9,9 @@ from typing import NamedTuple
 from kube_vitals.model.inflight import BulkRead, Collection
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.sync import Failure, Reason, SyncState
-from kube_vitals.signals.inflight.accounts import Life
+from kube_vitals.signals.inflight.accounts import COMPONENTS, Life
 from kube_vitals.signals.inflight.attempts import LONGEST_RETRY, Attempt, Outcome
-from kube_vitals.signals.inflight.outcomes import CLOCK_SLACK, COMPONENTS, START_UP, Evidence, judge, was_starting
+from kube_vitals.signals.inflight.outcomes import CLOCK_SLACK, START_UP, Evidence, judge, was_starting
 
 _FORGOTTEN_AFTER = 900
 # Where no pod can be seen, nothing says when a synced informer goes.

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from kube_vitals.signals.inflight.accounts import Life
 from kube_vitals.signals.inflight.attempts import LONGEST_RETRY, Attempt, Outcome
 
-# Their pods may be hidden, but under these names they list only for their informers.
-COMPONENTS = ("system:kube-controller-manager", "system:kube-scheduler", "system:cloud-controller-manager")
 # A pod's times are cut to whole seconds, on another clock.
 CLOCK_SLACK = 2.0
 # An informer's first load begins within this long of its process's start or election.
@@ -121,7 +119,7 @@ def _settled_at(attempt: Attempt) -> float:
 
 
 def _died_with(attempt: Attempt, life: Life) -> bool:
-    if life.ended is None or not life.crashed or life.ended < attempt.last_seen - _ROW_LINGERS:
+    if life.ended is None or life.ended < attempt.last_seen - _ROW_LINGERS:
         return False
     if life.out_of_memory:
         return life.ended <= _settled_at(attempt)
