@@ -34,6 +34,7 @@ SIGNALS = (
     Registered("finalizers", "finalizers:FinalizerSignal"),
     Registered("controllers", "controllers.state:ControllerSignal"),
     Registered("apiserver_metrics", "increments:ApiServers", collector=False),
+    Registered("inflight", "inflight.signal:InflightSignal", collector=False),
     Registered("audit", "audit.stream:AuditSignal", collector=False),
 )
 

@@ -55,6 +55,8 @@ class SyncState:
     unsynced_since: float | None = None
     # Whether `duration` includes a wait for a right or for the type to exist, which is no slowness.
     waited_for_access: bool = False
+    # Whether it is the requests in flight, not the audit stream, that show an audited informer as not synced.
+    seen_in_flight: bool = False
 
 
 def merged(states: Sequence[SyncState]) -> SyncState:

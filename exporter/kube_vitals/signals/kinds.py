@@ -66,7 +66,8 @@ CONTROLLER_STALLED = Kind(
     "It is Ready, but work has waited for `--stuck-after` with nothing written")
 CONTROLLER_MEMORY_TIGHT = Kind(
     "controller_memory_tight", "warning", "ControllerMemoryTight",
-    "It still runs, but what it was seen to load is near its memory limit")
+    "It still runs, but the middle of the estimate for what it was seen to load is over {limitShare} of its limit",
+    {"limitShare": _share(0.75)})
 CONTROLLER_SCALED_TO_ZERO = Kind(
     "controller_scaled_to_zero", "warning", None, "It is scaled to zero", only_as_cause=True)
 CONTROLLER_REMOVED = Kind(

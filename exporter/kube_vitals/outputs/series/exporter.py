@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kube_vitals import __version__
 from kube_vitals.outputs.series.declaration import Metric, Sample, Section
+from kube_vitals.signals.inflight import InflightSignal
 from kube_vitals.signals.vitals import Vitals
 
 SECTION = Section(
@@ -53,7 +54,8 @@ def samples(vitals: Vitals, activity: Activity) -> Iterator[Sample]:
     yield TASKS, (), activity.tasks()
     yield from ((TASK_CRASHES, (task,), count) for task, count in vitals.task_crashes.items())
     yield from ((API_REQUESTS, labels, count) for labels, count in activity.requests.items())
-    for refusals in (activity.refusals, vitals.audit.refusals if vitals.audit else {}):
+    signals = (vitals.audit, vitals.get(InflightSignal))
+    for refusals in (activity.refusals, *(signal.refusals for signal in signals if signal)):
         yield from ((REFUSALS, (limit,), count) for limit, count in refusals.items())
     if vitals.apiservers:
         yield APISERVER_PROCESSES_SEEN, (), len(vitals.apiservers.processes())

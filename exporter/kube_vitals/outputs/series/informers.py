@@ -7,8 +7,8 @@ from kube_vitals.signals.vitals import Vitals
 
 SECTION = Section(
     "Informers",
-    "`source` is `audit` (a real controller, named by its user), `self` (the exporter's metadata informer) or "
-    "`probe` (a full list, by `--informer.probe`).",
+    "`source` is `inflight` or `audit` (a real controller, named by its user; never both for one informer), "
+    "`self` (the exporter's metadata informer) or `probe` (a full list, by `--informer.probe`).",
 )
 
 _INFORMER = ("source", "controller", *TYPE)
@@ -20,7 +20,7 @@ INFORMER_SYNC_DURATION = Metric(
     "Time that the last completed sync took, failed attempts included. "
     "Source self lists metadata only, and so understates a controller's time.",
 )
-INFORMER_SYNCED = Metric("informer_synced", "gauge", _INFORMER, "1 when listed and watching, 0 when trying or failing.")
+INFORMER_SYNCED = Metric("informer_synced", "gauge", _INFORMER, "1 when listed and watching, 0 while loading, trying or failing.")
 INFORMER_SYNCS = Metric(
     "informer_syncs_total", "counter", _INFORMER, "Completed syncs. A fast rise is a crash loop or a relist storm."
 )

@@ -17,6 +17,7 @@ from kube_vitals.signals.audit.informers import InformerTable
 from kube_vitals.signals.audit.renewals import LockOracle, LockTable, Renewals, judged, may_be_a_lock
 from kube_vitals.signals.audit.webhook_errors import WebhookErrors, WebhookErrorTable
 from kube_vitals.signals.gaps import Gap
+from kube_vitals.signals.inflight import InflightSignal
 from kube_vitals.signals.signal import Signal
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ SILENT_AFTER = 180
 # Between this many and twice as many of the latest events are recognised if they come again.
 REMEMBERED_EVENTS = 50_000
 SWEEP_INTERVAL = 60
+_PROVE_INTERVAL = 1
 _FURTHEST_AHEAD = 600
 # Every informer renews its watch within ten minutes.
 _WATCHLESS_AFTER = 900
@@ -35,6 +37,8 @@ _WATCHLESS_AFTER = 900
 class AuditSignal(Signal):
     def __init__(self, clock: Clock) -> None:
         self.is_leader_lock: LockOracle | None = None
+        # It tells when a streaming list is complete, and how long that took.
+        self.inflight: InflightSignal | None = None
         self.refusals: Counter[str] = Counter()
         self.events: Counter[Result] = Counter()
         self._clock = clock
@@ -46,6 +50,7 @@ class AuditSignal(Signal):
         self._heard_at: float | None = None
         self._stream_time = 0.0
         self._swept_at = 0.0
+        self._proved_at = 0.0
         self._last_watch = 0.0
 
     @classmethod
@@ -54,6 +59,7 @@ class AuditSignal(Signal):
             return None
         signal = cls(vitals.clock)
         signal.is_leader_lock = vitals.leases.is_leader_lock if vitals.leases else None
+        signal.inflight = vitals.get(InflightSignal)
         return signal
 
     def inputs(self, *, outage: bool) -> dict[str, bool]:
@@ -80,6 +86,9 @@ class AuditSignal(Signal):
             if event.verb == "watch" or not self._last_watch:
                 self._last_watch = self._stream_time
             self.events[self._observe(event)] += 1
+        if self.inflight and self._stream_time - self._proved_at >= _PROVE_INTERVAL:
+            self._proved_at = self._stream_time
+            self._informers.prove_streams(self._stream_time, self.inflight.loaded_by)
         if self._stream_time - self._swept_at >= SWEEP_INTERVAL:
             self._swept_at = self._stream_time
             for table in (self._informers, self._locks, self._webhook_errors):
@@ -93,7 +102,8 @@ class AuditSignal(Signal):
         return self._stream_time - self._last_watch > _WATCHLESS_AFTER
 
     def informer_rows(self) -> Iterable[InformerRow]:
-        return list(self._informers.rows(self._stream_time)) if self.is_up() else []
+        rows = self._informers.rows(self._stream_time) if self.is_up() else ()
+        return list(self.inflight.combined_with(rows) if self.inflight else rows)
 
     def lease_renewals(self) -> Mapping[ObjectRef, Renewals]:
         now = self._stream_time if self.is_up() else self._clock.now()

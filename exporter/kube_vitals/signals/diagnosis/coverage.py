@@ -46,5 +46,6 @@ def _choices(vitals: Vitals) -> Iterator[Gap]:
             "switched_off",
             f"--namespaces={','.join(settings.scope.namespaces)}",
         )
-    if not vitals.audit and "informers" in settings.collectors:
-        yield Gap("controllers' own informers", "switched_off", "they show only in the audit stream")
+    if not settings.inflight_interval and "informers" in settings.collectors:
+        what = "the time that streaming lists take" if vitals.audit else "controllers' own informers"
+        yield Gap(what, "switched_off", "--no-inflight")

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from kube_vitals.model.load_memory import MemoryRange, memory_needed
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.workloads import WorkloadId
+from kube_vitals.settings import Settings
+from kube_vitals.signals import kinds
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.inflight.attempts import Attempt
 from kube_vitals.signals.inflight.signal import InflightSignal
@@ -39,6 +41,10 @@ class ControllerLoad(NamedTuple):
             idle.low + sum(each.low - idle.low for each in ranges),
             idle.high + sum(each.high - idle.high for each in ranges),
         )
+
+    def is_tight(self, settings: Settings) -> bool:
+        limit, share = self.controller.memory_limit, kinds.CONTROLLER_MEMORY_TIGHT.limit(settings, "limitShare")
+        return bool(self.held and limit and sum(self.needed) / 2 > share * limit)
 
 
 def controller_loads(signal: InflightSignal, sizes: Mapping[ResourceType, float]) -> list[ControllerLoad]:

@@ -203,5 +203,6 @@ def _completed(audited: SyncState, seen: SyncState) -> SyncState:
         audited,
         synced=audited.synced and seen.synced,
         duration=seen.duration if audited.duration is None else audited.duration,
+        seen_in_flight=audited.synced and not seen.synced,
         unsynced_since=audited.unsynced_since or seen.unsynced_since,
     )

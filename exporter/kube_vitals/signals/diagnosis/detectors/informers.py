@@ -5,19 +5,24 @@ from functools import partial
 from typing import NamedTuple
 
 from kube_vitals.model import text
-from kube_vitals.model.resources import API_SERVICES, CRDS, ResourceType
-from kube_vitals.model.sync import InformerRow, Reason, SyncState
+from kube_vitals.model.resources import API_SERVICES
+from kube_vitals.model.sync import InformerRow, Reason
 from kube_vitals.signals import kinds
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
+from kube_vitals.signals.diagnosis.detectors import informer_words
+from kube_vitals.signals.diagnosis.detectors.informer_words import OWN_SOURCES
 from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.inflight.attempts import Outcome
+from kube_vitals.signals.inflight.signal import Struggle
 
 # An informer that has not synced for this long has not just hit a blip, or is not just starting.
 _FAILING_FOR = 5.0
 _TRYING_FOR = 60.0
+_LOADING_FOR = 300.0
+_ATTEMPTS = 3
 # These get 404s whenever a CRD is removed, until they next run discovery and their row ages out.
 _WATCH_EVERY_TYPE = ("system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector")
 _REMOVED_TYPE_LINGERS = 240.0
-_WHOSE = {"probe": "A full list of", "self": "Listing and watching"}
 
 
 class ApiGroup(NamedTuple):
@@ -42,9 +47,9 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
     for row in survey.vitals.informer_rows():
         state = row.state
         if _is_stuck(survey, row):
-            kind, words, since = kinds.INFORMER_NOT_SYNCING, _not_syncing, state.unsynced_since
-        elif row.source != "self" and state.duration and state.duration > slow and not _was_refused(state):
-            kind, words, since = kinds.INFORMER_SYNC_SLOW, _slow, None
+            kind, words, since = kinds.INFORMER_NOT_SYNCING, informer_words.not_syncing, state.unsynced_since
+        elif row.source != "self" and state.duration and state.duration > slow and not state.waited_for_access:
+            kind, words, since = kinds.INFORMER_SYNC_SLOW, informer_words.slow, None
         else:
             continue
         yield Detection(
@@ -53,8 +58,8 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
             row,
             partial(words, survey, row),
             since,
-            qualifier=row.source if row.source in _WHOSE else row.controller,
-            group="" if row.source in _WHOSE else _client_name(row.controller),
+            qualifier=row.source if row.source in OWN_SOURCES else row.controller,
+            group="" if row.source in OWN_SOURCES else _client_name(row.controller),
             alerted=[AlertSubject(source=row.source, controller=row.controller, **row.type._asdict())],
         )
 
@@ -62,7 +67,7 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
 def heavy_types(survey: Survey) -> Iterator[Note]:
     if "informers" not in survey.settings.collectors:
         return
-    objects, sizes = survey.once(_bulk_by_type)
+    objects, sizes = survey.once(informer_words.bulk_by_type)
     limit = partial(kinds.RESOURCE_LARGE.limit, survey.settings)
     large = {type_: text.count(int(number), "object") for type_, number in objects.items() if number > limit("objects")}
     large |= {type_: text.size(size) for type_, size in sizes.items() if size > limit("bytes")}
@@ -88,6 +93,9 @@ def _is_stuck(survey: Survey, row: InformerRow) -> bool:
     lasted = survey.now - (state.unsynced_since or 0)
     if state.synced:
         return False
+    struggle = survey.once(informer_words.struggles).get((row.controller, row.type))
+    if row.source == "inflight" or (struggle and not state.failure and state.seen_in_flight):
+        return bool(struggle and _never_finishes(struggle, lasted))
     if row.source == "audit":
         if state.failure and state.failure.reason is Reason.NOT_FOUND and row.controller in _WATCH_EVERY_TYPE:
             return lasted > _REMOVED_TYPE_LINGERS
@@ -101,47 +109,9 @@ def _is_stuck(survey: Survey, row: InformerRow) -> bool:
     return state.failure.reason is not Reason.FORBIDDEN and not gone and lasted > _FAILING_FOR
 
 
-def _was_refused(state: SyncState) -> bool:
-    """A sync's duration includes the wait for a right or a CRD, which is no slowness."""
-    return bool(state.failures.keys() & {Reason.FORBIDDEN, Reason.NOT_FOUND})
-
-
-def _not_syncing(survey: Survey, row: InformerRow) -> Words:
-    failure = row.state.failure
-    trouble = f"fails: {failure.reason}" if failure else "lists again and again, but never watches"
-    evidence = [failure.message if failure else "a controller that dies while its caches fill looks like this"]
-    if row.source == "self" and row.type in survey.vitals.informers.expected:
-        evidence.append("--informer.expect names this type")
-    return Words(f"{_whose(row)} {row.type} {trouble}", _next_step(survey, row), [*evidence, *_bulk(survey, row.type)])
-
-
-def _slow(survey: Survey, row: InformerRow) -> Words:
-    summary = f"{_whose(row)} {row.type} took {text.duration(row.state.duration or 0)} to sync"
-    evidence = ["a start-up or liveness probe may end a controller that waits this long", *_bulk(survey, row.type)]
-    return Words(summary, _next_step(survey, row), evidence)
-
-
-def _whose(row: InformerRow) -> str:
-    return _WHOSE.get(row.source) or f"{row.controller}'s informer on"
-
-
-def _bulk_by_type(survey: Survey) -> tuple[dict[ResourceType, float], dict[ResourceType, float]]:
-    return survey.vitals.informers.objects(), survey.vitals.informers.sizes()
-
-
-def _bulk(survey: Survey, type_: ResourceType) -> Iterator[str]:
-    objects, size = (values.get(type_) for values in survey.once(_bulk_by_type))
-    if known := [*([text.count(int(objects), "object")] if objects else []), *([text.size(size)] if size else [])]:
-        yield f"a full informer must load {', '.join(known)}"
-
-
-def _next_step(survey: Survey, row: InformerRow) -> str:
-    kubectl, reason = survey.kubectl, row.state.failure.reason if row.state.failure else None
-    if reason is Reason.FORBIDDEN:
-        user = [] if row.source in _WHOSE else [f"--as={row.controller}"]
-        return kubectl("auth", "can-i", "list", str(row.type).lstrip("-"), "--all-namespaces", *user)
-    if reason is Reason.NOT_FOUND:
-        return kubectl("api-resources", f"--api-group={row.type.group}")
-    if reason is Reason.CONVERSION:
-        return kubectl.get(CRDS.ref("", str(row.type)), "-o", "jsonpath={.spec.conversion}")
-    return kubectl.get(row.type.ref(), "--all-namespaces")
+def _never_finishes(struggle: Struggle, lasted: float) -> bool:
+    """One attempt that fails may be a restart or a rollout, and one that runs is an ordinary sync."""
+    outcomes = [attempt.outcome for attempt in struggle.unfinished]
+    repeated = len(outcomes) >= _ATTEMPTS or (outcomes.count(Outcome.DIED) > 1 and lasted > _TRYING_FOR)
+    still_loading = any(attempt.seen_for > _LOADING_FOR for attempt in struggle.loading)
+    return repeated or still_loading or Outcome.TIMED_OUT in outcomes

@@ -1,0 +1,53 @@
+"""Controllers whose loads come near their memory limit, and loads that are under way."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from kube_vitals.model import text
+from kube_vitals.signals import kinds
+from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
+from kube_vitals.signals.diagnosis.detectors import informer_words
+from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.inflight import InflightSignal
+from kube_vitals.signals.inflight.memory import ControllerLoad, controller_loads
+
+_WORTH_A_NOTE_AFTER = 5
+_MOST_NOTES = 10
+
+
+def tight_memory(survey: Survey) -> Iterator[Detection[ControllerLoad]]:
+    signal = survey.vitals.get(InflightSignal)
+    for load in controller_loads(signal, survey.once(informer_words.bulk_by_type)[1]) if signal else ():
+        if load.is_tight(survey.settings):
+            workload = load.controller.workload
+            alerted = [AlertSubject(namespace=workload.namespace, workload_kind=workload.kind, workload=workload.name)]
+            yield Detection(kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted)
+
+
+def loads_under_way(survey: Survey) -> Iterator[Note]:
+    """A sync in progress is no finding, but `check` may end before it does."""
+    running = sorted(
+        (min(attempt.began for attempt in loading), user, type_)
+        for (user, type_), struggle in survey.once(informer_words.struggles).items()
+        if not struggle.unfinished and (loading := [attempt for attempt in struggle.loading if not attempt.ended])
+    )
+    for began, user, type_ in running[:_MOST_NOTES]:
+        if survey.now - began >= _WORTH_A_NOTE_AFTER:
+            yield Note(f"{user} has been loading {type_} for {text.duration(round(survey.now - began))}.")
+
+
+DETECTORS = (tight_memory, loads_under_way)
+
+
+def _tight(survey: Survey, load: ControllerLoad) -> Words:
+    workload, largest = load.controller.workload, load.held[0]
+    limit = text.size(load.controller.memory_limit or 0)
+    summary = f"{workload} is near its memory limit: loading {largest.type} needs about {load.needed}, of {limit}"
+    evidence = [
+        f"it was seen to load {each.type} in {text.duration(round(each.seconds))}, with a "
+        f"{'streaming' if each.streaming else 'classic'} list; the cluster now holds {text.size(each.stored_bytes)} of them"
+        for each in load.held[:3]
+    ]
+    evidence.append("this is an estimate of the peak at its next start; it needs less if it filters what it loads")
+    advice = f"Raise the limit, or {informer_words.loading_less(largest.type)}."
+    return Words(summary, survey.kubectl.describe(workload.ref), evidence, advice)
