@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from kube_vitals.model.inflight import Collection, Page
+from kube_vitals.model.inflight import Collection, InterruptedLoad, Page
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.roles import USER_PREFIX
 from kube_vitals.model.server_metrics import ServerMetrics
 from kube_vitals.model.sync import Failure, InformerRow, SyncState, merged
+from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.gaps import Gap
 from kube_vitals.signals.increments import Increments
-from kube_vitals.signals.inflight.accounts import COMPONENTS, Accounts, Life
+from kube_vitals.signals.inflight.accounts import Accounts, Life
 from kube_vitals.signals.inflight.attempts import SHORTEST_LOAD, Attempt, Outcome
 from kube_vitals.signals.inflight.history import LoadHistory, Sync
 from kube_vitals.signals.inflight.tracker import LoadTracker
@@ -25,14 +28,8 @@ if TYPE_CHECKING:
 _STALE_AFTER = 150
 # Reads are faster for this long after a controller starts.
 _BUSY_AFTER_START = 20
-
-
-class InterruptedLoad(NamedTuple):
-    type: ResourceType
-    seconds: float
-    streaming: bool
-    # "" for all of them.
-    namespace: str
+# The newest run's load may not have its outcome yet, or may have gone to a server that is not read.
+_RECENT_RUNS = 3
 
 
 class Struggle(NamedTuple):
@@ -54,7 +51,12 @@ class InflightSignal(Signal):
 
     @classmethod
     def create(cls, vitals: "Vitals") -> Self | None:
-        return cls(vitals) if vitals.settings.inflight_interval and "informers" in vitals.settings.collectors else None
+        if not vitals.settings.inflight_interval or "informers" not in vitals.settings.collectors:
+            return None
+        signal = cls(vitals)
+        if controllers := vitals.get(ControllerSignal):
+            controllers.interrupted_load = signal.interrupted_load
+        return signal
 
     @property
     def servers_read(self) -> int:
@@ -129,32 +131,29 @@ class InflightSignal(Signal):
         for _, history, lives in self._current():
             yield from history.current_syncs(now, lives)
 
-    def interrupted_load(self, user: str, started: float, finished: float) -> InterruptedLoad | None:
-        """What the run from `started` to `finished` was loading when it died. Of several types, the largest.
-
-        `user` is "" for a static pod.
-        """
-        fitting = [
+    def interrupted_load(self, controller: Controller) -> InterruptedLoad | None:
+        """What it was loading when one of its last runs ended. Of several types, the largest."""
+        # A static pod has no account, and goes by its component's name.
+        user = controller.user or f"system:{controller.record.component}"
+        fatal = [
             attempt
             for collection, history in self._tracker.histories.items()
-            if collection.user == user or (not user and collection.user in COMPONENTS)
+            if collection.user == user
             for attempt in history.fatal
-            if len({life.workload for life in attempt.lives}) == 1
-            and any((life.started, life.ended) == (started, finished) for life in attempt.lives)
+            if {life.workload for life in attempt.lives} == {controller.workload}
         ]
-        if not fitting:
-            return None
-        sizes = self._sizes()
-        longest = max(attempt.seen_for for attempt in fitting)
-        attempt = max(
-            (attempt for attempt in fitting if attempt.seen_for >= longest / 2),
-            key=lambda attempt: (sizes.get(attempt.request.collection.type, 0), attempt.seen_for),
-        )
-        _, type_, namespace = attempt.request.collection
-        # A pod's times are cut to whole seconds.
-        return InterruptedLoad(
-            type_, max(finished + 0.5 - attempt.began, attempt.seen_for), attempt.streaming, namespace
-        )
+        for run in islice(reversed(controller.runs), _RECENT_RUNS) if fatal else ():
+            if fitting := [attempt for attempt in fatal if any(life.ended == run.ended for life in attempt.lives)]:
+                sizes, longest = self._sizes(), max(attempt.seen_for for attempt in fitting)
+                attempt = max(
+                    (attempt for attempt in fitting if attempt.seen_for >= longest / 2),
+                    key=lambda attempt: (sizes.get(attempt.request.collection.type, 0), attempt.seen_for),
+                )
+                _, type_, namespace = attempt.request.collection
+                # A pod's times are cut to whole seconds.
+                seconds = round(max(run.ended + 0.5 - attempt.began, attempt.seen_for))
+                return InterruptedLoad(type_, seconds, attempt.streaming, namespace)
+        return None
 
     def loaded_by(self, user: str, type_: ResourceType, opened: float) -> float | None:
         """By when a stream that the audit log shows opening was complete, unless the log shows it cut before then."""

@@ -5,8 +5,11 @@ from functools import partial
 
 from kube_vitals.model import text
 from kube_vitals.signals import kinds
+from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
 from kube_vitals.signals.diagnosis.detectors import informer_words
+from kube_vitals.signals.diagnosis.detectors.controllers import verdicts
 from kube_vitals.signals.diagnosis.findings import AlertSubject
 from kube_vitals.signals.inflight import InflightSignal
 from kube_vitals.signals.inflight.memory import ControllerLoad, controller_loads
@@ -18,7 +21,7 @@ _MOST_NOTES = 10
 def tight_memory(survey: Survey) -> Iterator[Detection[ControllerLoad]]:
     signal = survey.vitals.get(InflightSignal)
     for load in controller_loads(signal, survey.once(informer_words.bulk_by_type)[1]) if signal else ():
-        if load.is_tight(survey.settings):
+        if load.is_tight(survey.settings) and load.controller not in survey.once(_killed_for_memory):
             workload = load.controller.workload
             alerted = [AlertSubject(namespace=workload.namespace, workload_kind=workload.kind, workload=workload.name)]
             yield Detection(kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted)
@@ -37,6 +40,11 @@ def loads_under_way(survey: Survey) -> Iterator[Note]:
 
 
 DETECTORS = (tight_memory, loads_under_way)
+
+
+def _killed_for_memory(survey: Survey) -> set[Controller]:
+    """These are past a warning."""
+    return {verdict.controller for verdict in survey.once(verdicts) if verdict.health.state is State.OOM_KILLED}
 
 
 def _tight(survey: Survey, load: ControllerLoad) -> Words:
