@@ -1,7 +1,9 @@
 """A loopback TCP link that can be made slow, narrow or silent. TLS passes through it untouched."""
 
 import asyncio
+import itertools
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -9,12 +11,17 @@ from lab import background
 
 
 class Link:
-    """Set `delay` (added to each request) or `bytes_per_second` (shared by all responses) at any time."""
+    """Set `delay` (added to each request) or `bytes_per_second` (shared by all responses) at any time.
 
-    def __init__(self, target_port: int, delay: float = 0, bytes_per_second: float | None = None) -> None:
+    With several target ports it is a load balancer: each new connection goes to the next.
+    """
+
+    def __init__(
+        self, target_port: int | Sequence[int], delay: float = 0, bytes_per_second: float | None = None
+    ) -> None:
         self.delay = delay
         self.bytes_per_second = bytes_per_second
-        self._target_port = target_port
+        self._target_ports = itertools.cycle([target_port] if isinstance(target_port, int) else target_port)
         self._connections: set[asyncio.Task[None]] = set()
         self._silenced: set[asyncio.Task[None]] = set()
         self._line_free_at = 0.0
@@ -33,7 +40,7 @@ class Link:
         writers, pumps = [writer], []
         try:
             with suppress(OSError):
-                from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target_port)
+                from_server, to_server = await asyncio.open_connection("127.0.0.1", next(self._target_ports))
                 writers.append(to_server)
                 pumps = [
                     asyncio.create_task(self._requests(connection, reader, to_server)),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ NAMESPACE = "gateway-system"
 CONTROLLER = "gateway-controller"
 USER = f"system:serviceaccount:{NAMESPACE}:{CONTROLLER}"
 MEMORY_LIMIT = "48Mi"
-SECRET_BYTES = 100_000
+SECRETS, SECRET_BYTES = 200, 250_000
 # The API server has streaming lists on by default in 1.32, and from 1.34.
 CAN_STREAM = programs.KUBERNETES_MINOR >= 34 or programs.KUBERNETES_MINOR == 32
 
@@ -37,7 +38,7 @@ def killed_while_loading_secrets(cluster: Cluster, node: Node | None = None) -> 
     """
     node = node or cluster.stack.enter_context(Node(cluster, "gateway-node", backoff=4))
     cluster.api.create(manifests.namespace(NAMESPACE))
-    create_secrets(cluster, NAMESPACE, 500)
+    create_secrets(cluster, NAMESPACE, SECRETS)
     create_account(cluster, NAMESPACE, CONTROLLER)
     link = cluster.stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=3_000_000))
     node.images[CONTROLLER] = secrets_loader(cluster, link.url)
@@ -46,8 +47,9 @@ def killed_while_loading_secrets(cluster: Cluster, node: Node | None = None) -> 
 
 def create_secrets(cluster: Cluster, namespace: str, count: int) -> None:
     """Random, so that gzip does not shrink them."""
-    for number in range(count):
-        cluster.api.create(manifests.secret(f"certificate-{number}", namespace, os.urandom(SECRET_BYTES)))
+    secrets = (manifests.secret(f"certificate-{n}", namespace, os.urandom(SECRET_BYTES)) for n in range(count))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(cluster.api.create, secrets))
 
 
 def create_account(cluster: Cluster, namespace: str, name: str) -> str:

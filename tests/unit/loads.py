@@ -38,7 +38,10 @@ def own_row(now):
 def page_text(rows, columns=COLUMNS):
     table = [columns, *([cells.get(name, "") for name in columns] for cells in rows)]
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
-    lines = ("".join(f"{cell},".ljust(width) for cell, width in zip(line[:-1], widths, strict=False)) + line[-1] for line in table)
+    lines = (
+        "".join(f"{cell},".ljust(width) for cell, width in zip(line[:-1], widths, strict=False)) + line[-1]
+        for line in table
+    )
     return "".join(f"{line}\n" for line in lines).encode()
 
 
@@ -127,7 +130,9 @@ class LoadWorld(World):
         return kinds
 
     def state(self, resource="secrets"):
-        found = [one.state for one in self.vitals.informer_rows() if one.source != "self" and one.type.resource == resource]
+        found = [
+            one.state for one in self.vitals.informer_rows() if one.source != "self" and one.type.resource == resource
+        ]
         assert len(found) <= 1
         return found[0] if found else None
 
@@ -150,7 +155,9 @@ class LoadWorld(World):
     def _write_pods(self, now):
         for workload, manifest in self._workloads.items():
             begun = {
-                pod: tuple(run._replace(ended=run.ended if run.ended <= now else None) for run in runs if run.started <= now)
+                pod: tuple(
+                    run._replace(ended=run.ended if run.ended <= now else None) for run in runs if run.started <= now
+                )
                 for (owner, pod), runs in self._pods.items()
                 if owner == workload and runs[0].started <= now < self._deleted.get((owner, pod), math.inf)
             }

@@ -30,7 +30,10 @@ def test_loads_are_read_with_the_servers_own_time():
 
 
 def test_times_may_have_nine_decimals_or_none():
-    rows = [LOADS[0] | {"ArriveTime": "2027-01-15T08:00:05.000000999Z"}, LOADS[1] | {"ArriveTime": "2027-01-15T08:00:29Z"}]
+    rows = [
+        LOADS[0] | {"ArriveTime": "2027-01-15T08:00:05.000000999Z"},
+        LOADS[1] | {"ArriveTime": "2027-01-15T08:00:29Z"},
+    ]
     assert parse(page_text([*rows, own_row(NOW)])).executing == EXPECTED
 
 

@@ -20,7 +20,9 @@ INFORMER_SYNC_DURATION = Metric(
     "Time that the last completed sync took, failed attempts included. "
     "Source self lists metadata only, and so understates a controller's time.",
 )
-INFORMER_SYNCED = Metric("informer_synced", "gauge", _INFORMER, "1 when listed and watching, 0 while loading, trying or failing.")
+INFORMER_SYNCED = Metric(
+    "informer_synced", "gauge", _INFORMER, "1 when listed and watching, 0 while loading, trying or failing."
+)
 INFORMER_SYNCS = Metric(
     "informer_syncs_total", "counter", _INFORMER, "Completed syncs. A fast rise is a crash loop or a relist storm."
 )

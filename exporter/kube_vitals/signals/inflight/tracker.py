@@ -83,12 +83,7 @@ class LoadTracker:
         )
 
     def _new_request(
-        self,
-        request: BulkRead,
-        server: str | None,
-        now: float,
-        listed: frozenset[BulkRead],
-        lives: Lives
+        self, request: BulkRead, server: str | None, now: float, listed: frozenset[BulkRead], lives: Lives
     ) -> Attempt | None:
         collection = request.collection
         if not self._keeps(collection.user):
@@ -134,4 +129,3 @@ class LoadTracker:
         if not interval or now - self._histogram.read_at > 2 * interval + 20:
             return 0
         return min(_LONGEST_HISTOGRAM_WAIT, 15 + interval * (2 * self.servers.known - 1))
-

@@ -24,7 +24,9 @@ def tight_memory(survey: Survey) -> Iterator[Detection[ControllerLoad]]:
         if load.is_tight(survey.settings) and load.controller not in survey.once(_killed_for_memory):
             workload = load.controller.workload
             alerted = [AlertSubject(namespace=workload.namespace, workload_kind=workload.kind, workload=workload.name)]
-            yield Detection(kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted)
+            yield Detection(
+                kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted
+            )
 
 
 def loads_under_way(survey: Survey) -> Iterator[Note]:
@@ -53,7 +55,7 @@ def _tight(survey: Survey, load: ControllerLoad) -> Words:
     summary = f"{workload} is near its memory limit: loading {largest.type} needs about {load.needed}, of {limit}"
     evidence = [
         f"it was seen to load {each.type} in {text.duration(round(each.seconds))}, with a "
-        f"{'streaming' if each.streaming else 'classic'} list; the cluster now holds {text.size(each.stored_bytes)} of them"
+        f"{'streaming' if each.streaming else 'classic'} list; they now take {text.size(each.stored_bytes)}"
         for each in load.held[:3]
     ]
     evidence.append("this is an estimate of the peak at its next start; it needs less if it filters what it loads")

@@ -59,7 +59,9 @@ def slow(survey: Survey, row: InformerRow) -> Words:
 
 def _unfinished(struggle: Struggle | None, now: float) -> tuple[str, list[str]]:
     if not struggle:
-        return "lists again and again, but never watches", ["a controller that dies while its caches fill looks like this"]
+        return "lists again and again, but never watches", [
+            "a controller that dies while its caches fill looks like this"
+        ]
     if not struggle.unfinished:
         lasted = text.duration(now - min(attempt.began for attempt in struggle.loading))
         return f"has been loading for {lasted}", ["the API server is still sending its first list"]
@@ -114,4 +116,6 @@ def _client_command(survey: Survey, user: str) -> str:
     namespace, _, account = user.removeprefix(USER_PREFIX).partition(":")
     if not user.startswith(USER_PREFIX):
         return survey.kubectl.pods("kube-system")
-    return survey.kubectl("get", "pods", f"--namespace={namespace}", f"--field-selector=spec.serviceAccountName={account}")
+    return survey.kubectl(
+        "get", "pods", f"--namespace={namespace}", f"--field-selector=spec.serviceAccountName={account}"
+    )
