@@ -184,4 +184,4 @@ def _pod(workload, name, runs):
         pod["status"] = node_status.running(pod, since=EPOCH + runs[-1].started, restarts=restarts, last=last)
     else:
         pod["status"] = node_status.backing_off(pod, last, restarts=restarts)
-    return PodRecord.of(decoded(pod, PodObject))
+    return PodRecord.of(decoded(pod, PodObject))._replace(ready_changed=EPOCH + (runs[-1].ended or runs[-1].started))

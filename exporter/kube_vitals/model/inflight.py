@@ -29,13 +29,3 @@ class Page(NamedTuple):
     at: float
     executing: frozenset[BulkRead]
     queued: frozenset[BulkRead] = frozenset()
-
-
-class InterruptedLoad(NamedTuple):
-    """What a process was loading when it died, and for how many seconds."""
-
-    type: ResourceType
-    seconds: float
-    streaming: bool
-    # "" for all of them.
-    namespace: str

@@ -3,19 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from kube_vitals.model.inflight import Collection, InterruptedLoad, Page
+from kube_vitals.model.inflight import Collection, Page
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.roles import USER_PREFIX
 from kube_vitals.model.server_metrics import ServerMetrics
 from kube_vitals.model.sync import Failure, InformerRow, SyncState, merged
-from kube_vitals.signals.controllers.controller import Controller
-from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.gaps import Gap
 from kube_vitals.signals.increments import Increments
-from kube_vitals.signals.inflight.accounts import Accounts, Life
+from kube_vitals.signals.inflight.accounts import COMPONENTS, Accounts, Life
 from kube_vitals.signals.inflight.attempts import SHORTEST_LOAD, Attempt, Outcome
 from kube_vitals.signals.inflight.history import LoadHistory, Sync
 from kube_vitals.signals.inflight.tracker import LoadTracker
@@ -28,8 +25,16 @@ if TYPE_CHECKING:
 _STALE_AFTER = 150
 # Reads are faster for this long after a controller starts.
 _BUSY_AFTER_START = 20
-# The newest run's load may not have its outcome yet, or may have gone to a server that is not read.
-_RECENT_RUNS = 3
+
+
+class InterruptedLoad(NamedTuple):
+    """What a process was loading when it died, and for how many seconds."""
+
+    type: ResourceType
+    seconds: float
+    streaming: bool
+    # "" for all of them.
+    namespace: str
 
 
 class Struggle(NamedTuple):
@@ -51,12 +56,7 @@ class InflightSignal(Signal):
 
     @classmethod
     def create(cls, vitals: "Vitals") -> Self | None:
-        if not vitals.settings.inflight_interval or "informers" not in vitals.settings.collectors:
-            return None
-        signal = cls(vitals)
-        if controllers := vitals.get(ControllerSignal):
-            controllers.interrupted_load = signal.interrupted_load
-        return signal
+        return cls(vitals) if vitals.settings.inflight_interval and "informers" in vitals.settings.collectors else None
 
     @property
     def servers_read(self) -> int:
@@ -131,29 +131,27 @@ class InflightSignal(Signal):
         for _, history, lives in self._current():
             yield from history.current_syncs(now, lives)
 
-    def interrupted_load(self, controller: Controller) -> InterruptedLoad | None:
-        """What it was loading when one of its last runs ended. Of several types, the largest."""
-        # A static pod has no account, and goes by its component's name.
-        user = controller.user or f"system:{controller.record.component}"
-        fatal = [
+    def interrupted_load(self, user: str, started: float, ended: float) -> InterruptedLoad | None:
+        """What that run was loading when it died. Of several types, the largest. `user` is "" for a static pod."""
+        fitting = [
             attempt
             for collection, history in self._tracker.histories.items()
-            if collection.user == user
+            if collection.user in ((user,) if user else COMPONENTS)
             for attempt in history.fatal
-            if {life.workload for life in attempt.lives} == {controller.workload}
+            if len({life.workload for life in attempt.lives}) == 1
+            and any((life.started, life.ended) == (started, ended) for life in attempt.lives)
         ]
-        for run in islice(reversed(controller.runs), _RECENT_RUNS) if fatal else ():
-            if fitting := [attempt for attempt in fatal if any(life.ended == run.ended for life in attempt.lives)]:
-                sizes, longest = self._sizes(), max(attempt.seen_for for attempt in fitting)
-                attempt = max(
-                    (attempt for attempt in fitting if attempt.seen_for >= longest / 2),
-                    key=lambda attempt: (sizes.get(attempt.request.collection.type, 0), attempt.seen_for),
-                )
-                _, type_, namespace = attempt.request.collection
-                # A pod's times are cut to whole seconds.
-                seconds = round(max(run.ended + 0.5 - attempt.began, attempt.seen_for))
-                return InterruptedLoad(type_, seconds, attempt.streaming, namespace)
-        return None
+        if not fitting:
+            return None
+        sizes, longest = self._sizes(), max(attempt.seen_for for attempt in fitting)
+        attempt = max(
+            (attempt for attempt in fitting if attempt.seen_for >= longest / 2),
+            key=lambda attempt: (sizes.get(attempt.request.collection.type, 0), attempt.seen_for),
+        )
+        _, type_, namespace = attempt.request.collection
+        # A pod's times are whole seconds, and the load must not seem longer than its run.
+        seconds = max(1, min(ended - started, round(max(ended - attempt.began, attempt.seen_for))))
+        return InterruptedLoad(type_, seconds, attempt.streaming, namespace)
 
     def loaded_by(self, user: str, type_: ResourceType, opened: float) -> float | None:
         """By when a stream that the audit log shows opening was complete, unless the log shows it cut before then."""
