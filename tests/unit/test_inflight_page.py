@@ -21,7 +21,9 @@ EXPECTED = {
     BulkRead(Collection(USER, ResourceType("", "secrets"), ""), True, NOW - 25),
     BulkRead(Collection("system:kube-scheduler", ResourceType("apps", "replicasets"), "shop"), False, NOW - 1),
 }
-awkward = st.lists(st.sampled_from([*", \t\n\r/:é\u2028\0a", "list", "watch", "-1", "system:"]), max_size=24).map("".join)
+awkward = st.lists(st.sampled_from([*", \t\n\r/:é\u2028\0a", "list", "watch", "-1", "system:"]), max_size=24).map(
+    "".join
+)
 
 
 def test_loads_are_read_with_the_servers_own_time():
