@@ -1,5 +1,7 @@
 """Late, repeated and reordered events, silence, and the limits on state."""
 
+import pickle
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -113,3 +115,12 @@ def test_pollers_cannot_crowd_out_informers(stream, monkeypatch):
 
 def test_a_made_up_path_cannot_grow_a_label(stream):
     assert stream.play(Client(resource="x" * 300).lists([0, 1, 3], code=404)).rows() == {}
+
+
+def test_reading_changes_nothing(stream):
+    holder = Client(resource="leases.coordination.k8s.io", namespace="apps", name="lock", agent="op/leader-election")
+    stream.play(HISTORY + holder.request("update", 55, code=500)).clock.advance(100)
+    before = pickle.dumps(stream.audit)
+    assert stream.rows()
+    assert stream.audit.lease_renewals()
+    assert pickle.dumps(stream.audit) == before

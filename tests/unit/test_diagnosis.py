@@ -151,7 +151,12 @@ def test_commands_reach_the_same_cluster_and_never_print_a_secret(clock):
     ("controller", "state", "kinds"),
     [
         ("operator", {"synced": True, "duration": 40}, ["informer_sync_slow"]),
-        ("operator", {"synced": True, "duration": 3600, "failures": Counter({Reason.FORBIDDEN: 90})}, []),
+        ("operator", {"synced": True, "duration": 3600, "waited_for_access": True}, []),
+        (
+            "operator",
+            {"synced": True, "duration": 40, "failures": Counter({Reason.FORBIDDEN: 1})},
+            ["informer_sync_slow"],
+        ),
         ("operator", {"failure": Failure(Reason.NOT_FOUND, "HTTP 404")}, ["informer_not_syncing"]),
         ("system:kube-controller-manager", {"failure": Failure(Reason.NOT_FOUND, "HTTP 404")}, []),
     ],
