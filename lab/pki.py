@@ -26,7 +26,9 @@ class KeyPair:
         return certificate, key
 
     def server_context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        return self.load_into(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+
+    def load_into(self, context: ssl.SSLContext) -> ssl.SSLContext:
         with tempfile.TemporaryDirectory() as folder:
             context.load_cert_chain(*self.write(Path(folder) / "server"))
         return context
@@ -35,10 +37,12 @@ class KeyPair:
 class Authority:
     """A CA. A negative `days`, here or in `issue`, gives a certificate that has expired."""
 
-    def __init__(self, name: str = "lab-ca", days: float = 365) -> None:
+    def __init__(self, name: str = "lab-ca", days: float = 365, days_old: float = 1) -> None:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
-        builder = self._builder(self._name, self._key, days).add_extension(x509.BasicConstraints(True, None), True)
+        builder = self._builder(self._name, self._key, days, days_old).add_extension(
+            x509.BasicConstraints(True, None), True
+        )
         self.pem = self._sign(builder)
 
     def issue(self, name: str, hosts: Sequence[str] = (), groups: Sequence[str] = (), days: float = 365) -> KeyPair:
@@ -58,7 +62,9 @@ class Authority:
         context.load_verify_locations(cadata=self.pem.decode())
         return context
 
-    def _builder(self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, days: float) -> x509.CertificateBuilder:
+    def _builder(
+        self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, days: float, days_old: float = 1
+    ) -> x509.CertificateBuilder:
         now = datetime.now(UTC)
         return (
             x509.CertificateBuilder()
@@ -66,7 +72,7 @@ class Authority:
             .subject_name(subject)
             .public_key(key.public_key())
             .serial_number(x509.random_serial_number())
-            .not_valid_before(now + timedelta(days=min(days, 0) - 1))
+            .not_valid_before(now + timedelta(days=min(days, 0) - days_old))
             .not_valid_after(now + timedelta(days=days))
         )
 

@@ -24,20 +24,26 @@ class Webhook(HttpServer):
 
     def __init__(self, cluster: Cluster, namespace: str, name: str, certificate: KeyPair | None = None) -> None:
         self.answer: Callable[[Json], Answer] = lambda _: "allow"
+        # Seconds that each review takes.
+        self.delay = 0.0
         self.answers: list[Answer] = []
         certificate = certificate or cluster.ca.issue(name, [f"{name}.{namespace}.svc"])
-        super().__init__(self._review, certificate.server_context(), f"127.77.0.{next(_addresses)}")
+        self._tls = certificate.server_context()
+        super().__init__(self._review, self._tls, f"127.77.0.{next(_addresses)}")
         self.service = cluster.api.create(manifests.service(name, namespace, self.port, clusterIP=self.host))
         self.endpoints = cluster.api.create(manifests.endpoint_slice(name, namespace))
         self.client_config = manifests.service_client_config(namespace, name, self.port, cluster.ca.pem)
+
+    def present(self, certificate: KeyPair) -> None:
+        """Serve this certificate on new connections."""
+        certificate.load_into(self._tls)
 
     async def _review(self, request: web.BaseRequest) -> web.StreamResponse:
         review = json.loads(await request.content.read())
         asked = review.pop("request")
         answer = self.answer(asked)
         self.answers.append(answer)
-        if answer == "hang":
-            await asyncio.sleep(60)
+        await asyncio.sleep(60 if answer == "hang" else self.delay)
         if answer == "error":
             return web.Response(status=500, text="boom")
         if review["kind"] == "ConversionReview":

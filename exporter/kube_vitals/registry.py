@@ -31,6 +31,7 @@ SIGNALS = (
     Registered("informers", "informers:InformerSignal"),
     Registered("leases", "leases.board:LeaseSignal"),
     Registered("webhooks", "webhooks.board:WebhookSignal"),
+    Registered("policies", "policies.bindings:PolicySignal", collector=False),
     Registered("finalizers", "finalizers:FinalizerSignal"),
     Registered("controllers", "controllers.state:ControllerSignal"),
     Registered("apiserver_metrics", "increments:ApiServers", collector=False),

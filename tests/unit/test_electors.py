@@ -104,3 +104,17 @@ def test_a_watch_that_lags_is_not_blamed_on_a_holder_that_sleeps(world):
     holder.renew(6)
     holder.renew(20, storage_delay=5)  # to the exporter, the same as a watch that is 5 s behind
     assert max(holder.lock.latencies) <= 0.01
+
+
+def test_a_lock_with_no_duration_is_unknown_only_if_it_is_required(world, clock):
+    optional, required = world.lock(duration=0), world.lock("kube-system/kube-scheduler", duration=0)
+    optional.renew(5, every=5)
+    assert (optional.state, required.state) == (None, "unknown")
+    assert (optional.tracked.holder_changes["restart"], world.report()["findings"]) == (0, [])
+
+
+def test_a_free_mutex_stops_passing_for_a_released_lock_once_it_is_taken(world):
+    mutex = world.lock(holder="")
+    assert mutex.state == "released"
+    mutex.write(holder="job", elected=False)
+    assert mutex.state is None

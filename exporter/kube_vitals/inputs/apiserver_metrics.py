@@ -15,6 +15,7 @@ from kube_vitals.kube.framing import LineFramer
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.server_metrics import (
     QUICK_WATCH_LIST_SECONDS,
+    PolicyErrorCounter,
     ServerMetrics,
     WatchListCounter,
     WebhookCounter,
@@ -30,11 +31,15 @@ _CONVERSION = (
     "apiserver_crd_webhook_conversion_duration_seconds_",
 )
 _WATCH_LIST = "apiserver_watch_list_duration_seconds_"
+_POLICY_CHECKS = {f"apiserver_{phase}_admission_policy_check_total": phase for phase in ("validating", "mutating")}
+_CONDITION_ERRORS = "apiserver_admission_match_condition_evaluation_errors_total"
 _WANTED = tuple(
     prefix.encode()
     for prefix in (
         _ADMISSION,
         *_CONVERSION,
+        *_POLICY_CHECKS,
+        _CONDITION_ERRORS,
         f"{_WATCH_LIST}sum",
         f"{_WATCH_LIST}count",
         "apiserver_resource_objects",
@@ -89,6 +94,9 @@ class Parser:
         elif name.startswith(_WATCH_LIST):
             what = "quick" if name.endswith("_bucket") else name.removeprefix(_WATCH_LIST)
             reading.counters[WatchListCounter(_type(labels), what)] += value
+        elif name in _POLICY_CHECKS or name == _CONDITION_ERRORS:
+            if counter := _policy_error(name, labels):
+                reading.counters[counter] += value
         elif name == "process_start_time_seconds":
             reading.process = str(value)
         elif value >= 0:  # -1 stands for "not known"
@@ -119,6 +127,17 @@ class Parser:
             self._reading.counters[WebhookCounter(webhook, float(labels["le"]))] += value
         elif name.endswith("_sum"):
             self._reading.counters[WebhookCounter(webhook, "seconds")] += value
+
+
+def _policy_error(name: str, labels: dict[str, str]) -> PolicyErrorCounter | None:
+    if name == _CONDITION_ERRORS:
+        phase = "validating" if labels.get("type") == "validate" else "mutating"
+        return PolicyErrorCounter(phase, labels.get("name", ""), "") if labels.get("kind") == "policy" else None
+    error, action = labels.get("error_type", "no_error"), labels.get("enforcement_action", "allow")
+    # An ordinary denial is an invalid_error too, so that counts only where the request was not judged by it.
+    if error == "no_error" or (error == "invalid_error" and action != "allow"):
+        return None
+    return PolicyErrorCounter(_POLICY_CHECKS[name], labels.get("policy", ""), labels.get("policy_binding", ""))
 
 
 def _type(labels: dict[str, str]) -> ResourceType:

@@ -6,6 +6,7 @@ from functools import partial
 
 from kube_vitals.inputs import claims
 from kube_vitals.inputs.context import Context
+from kube_vitals.inputs.explanations import ExplanationReader
 
 
 @asynccontextmanager
@@ -14,4 +15,6 @@ async def running(context: Context) -> AsyncIterator[None]:
     assert vitals.finalizers
     async with context.tasks() as tasks:
         tasks.start("claims", partial(claims.run, context.client, vitals.finalizers, vitals.settings.stuck_after))
+        vitals.finalizers.first_reads_pending = True
+        tasks.start("explanations", ExplanationReader(context, vitals.finalizers).run)
         yield

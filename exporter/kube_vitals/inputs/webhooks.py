@@ -72,6 +72,7 @@ class WebhookWatches:
             await self._read_workloads()
 
     def follow_services(self) -> None:
+        self._signal.note_configurations()
         wanted = {key for webhook in self._signal.webhooks() if (key := webhook.service) and is_service_name(key)}
         for key in self._service_tasks.stop_all_but(wanted):
             del self._signal.backends[key]

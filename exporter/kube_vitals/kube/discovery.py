@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -19,10 +20,11 @@ _TIMEOUT = 10.0
 
 
 class _Resource(Schema, frozen=True):
-    # Aggregated discovery has the first two fields, the older form the next two.
+    # Aggregated discovery has the first two fields, the older form the next three.
     resource: str = ""
     scope: str = ""
     name: str = ""
+    kind: str = ""
     namespaced: bool = False
     verbs: tuple[str, ...] | None = None
 
@@ -68,6 +70,19 @@ class Discoverer:
             for served in entry.types or ():
                 types.setdefault(served.type, served)
         return Discovery(types, {(entry.group, entry.version): entry.types is not None for entry in found})
+
+    async def served_kind(self, api_version: str, kind: str) -> ServedType | None:
+        """The type that has this kind in this very version, if one is served."""
+        group, _, version = api_version.rpartition("/")
+        path = f"/{'apis' if group else 'api'}/{quote(api_version)}"
+        try:
+            answer = await self._client.get("get", path, timeout=_TIMEOUT / 2)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        resources = _decode(answer.body, _Version, path).resources or ()
+        return next(iter(_watchable(group, version, (entry for entry in resources if entry.kind == kind))), None)
 
     async def _root(self, path: str) -> list[_GroupVersion]:
         etag, known = self._known.get(path, ("", []))

@@ -63,6 +63,18 @@ class Terminating(NamedTuple):
         )
 
 
+class Edit(NamedTuple):
+    """The last write to a part of an object, as its managedFields record it."""
+
+    # Unix time, in whole seconds.
+    time: float
+    manager: str
+
+    @classmethod
+    def of(cls, meta: FullMeta, *fields: str) -> Self | None:
+        return max((cls(e.time.timestamp(), e.manager) for e in meta.writers(*fields) if e.time), default=None)
+
+
 class NamespaceRecord(NamedTuple):
     labels: dict[str, str]
     terminating: Terminating | None = None
@@ -136,8 +148,7 @@ class LockRecord(NamedTuple):
         return record._with_metadata(meta, f'"f:{LEADER_ANNOTATION}"')
 
     def _with_metadata(self, meta: FullMeta, *fields: str) -> Self:
-        writes = [(entry.time.timestamp(), entry.manager) for entry in meta.writers(*fields) if entry.time]
-        written, manager = max(writes) if writes else (None, "")
+        written, manager = Edit.of(meta, *fields) or (None, "")
         return self._replace(
             holder=shortened(printable(self.holder), 300),
             written=written,

@@ -63,6 +63,8 @@ class Discovery(NamedTuple):
 NAMESPACES = ResourceType("", "namespaces")
 PODS = ResourceType("", "pods")
 CLAIMS = ResourceType("", "persistentvolumeclaims")
+VOLUMES = ResourceType("", "persistentvolumes")
+ATTACHMENTS = ResourceType("storage.k8s.io", "volumeattachments")
 SERVICES = ResourceType("", "services")
 EVENTS = ResourceType("", "events")
 CONFIG_MAPS = ResourceType("", "configmaps")

@@ -32,7 +32,15 @@ class WatchListCounter(NamedTuple):
     what: str
 
 
-Counters = dict[WebhookCounter | WatchListCounter, float]
+class PolicyErrorCounter(NamedTuple):
+    """Evaluations of an admission policy that surely ended in an error. `binding` is empty for match conditions."""
+
+    phase: str
+    policy: str
+    binding: str
+
+
+Counters = dict[WebhookCounter | WatchListCounter | PolicyErrorCounter, float]
 
 
 @dataclass

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import field
 
-from kube_vitals.model.objects import Condition, Object, Schema
+from kube_vitals.model.objects import Annotations, Condition, FullMeta, Object, Schema
 
 
 class Requirement(Schema, frozen=True):
@@ -49,7 +49,31 @@ class WebhookSpec(Schema, frozen=True):
     timeout_seconds: int = 10
 
 
+class _InjectorAnnotations(Annotations, frozen=True):
+    cert_manager: str = field(name="cert-manager.io/inject-ca-from", default="")
+    cert_manager_secret: str = field(name="cert-manager.io/inject-ca-from-secret", default="")
+    cert_manager_apiserver: str = field(name="cert-manager.io/inject-apiserver-ca", default="")
+    openshift: str = field(name="service.beta.openshift.io/inject-cabundle", default="")
+
+
+class ConfigurationMeta(FullMeta, frozen=True):
+    annotations: _InjectorAnnotations = _InjectorAnnotations()
+
+    @property
+    def injector(self) -> str:
+        """Who is asked to fill in the CA bundle, in words. Empty if nobody is."""
+        asked = self.annotations
+        if asked.cert_manager:
+            return f"cert-manager's CA injector, from the Certificate {asked.cert_manager}"
+        if asked.cert_manager_secret:
+            return f"cert-manager's CA injector, from the Secret {asked.cert_manager_secret}"
+        if asked.cert_manager_apiserver == "true":
+            return "cert-manager's CA injector"
+        return "OpenShift's service CA operator" if asked.openshift == "true" else ""
+
+
 class WebhookConfiguration(Object, frozen=True):
+    metadata: ConfigurationMeta = field(default_factory=ConfigurationMeta)
     webhooks: tuple[WebhookSpec, ...] = ()
 
 
@@ -67,6 +91,7 @@ class CrdSpec(Schema, frozen=True):
 
 
 class Crd(Object, frozen=True):
+    metadata: ConfigurationMeta = field(default_factory=ConfigurationMeta)
     spec: CrdSpec = CrdSpec()
 
 
@@ -114,11 +139,18 @@ class EventSeries(Schema, frozen=True):
 
 class Event(Object, frozen=True):
     involved_object: InvolvedObject = InvolvedObject()
+    reason: str = ""
     message: str = ""
     first_timestamp: datetime | None = None
     last_timestamp: datetime | None = None
     event_time: datetime | None = None
     series: EventSeries | None = None
+
+    def times(self) -> list[float]:
+        """Unix times. Old and new recorders fill different fields."""
+        last_in_series = self.series.last_observed_time if self.series else None
+        times = (self.first_timestamp, self.last_timestamp, self.event_time, last_in_series)
+        return [time.timestamp() for time in times if time]
 
 
 class WorkloadSpec(Schema, frozen=True):

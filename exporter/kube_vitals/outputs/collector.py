@@ -11,10 +11,11 @@ from prometheus_client.utils import floatToGoString
 
 from kube_vitals import registry
 from kube_vitals.model.histogram import Histogram
+from kube_vitals.model.text import printable
 from kube_vitals.outputs import metrics
 from kube_vitals.outputs.latest import LatestReport
 from kube_vitals.outputs.series import exporter, findings
-from kube_vitals.outputs.series.declaration import PREFIX, Metric, Source
+from kube_vitals.outputs.series.declaration import PREFIX, Metric, Source, Unhealthy
 from kube_vitals.outputs.series.exporter import Activity as Activity
 from kube_vitals.signals.vitals import Vitals
 
@@ -36,18 +37,21 @@ class VitalsCollector(Collector):
         """The state is read before this returns, so any thread may go through the result."""
         values: dict[Metric, _Values] = {metric: {} for metric in metrics.ALL}
         inputs = self._vitals.inputs()
+        input_of: dict[Metric, str] = {}
         for input_name, source in self._sources():
             try:
                 for metric, labels, value in list(source):
-                    values[metric][labels] = value.copy() if isinstance(value, Histogram) else value
+                    input_of[metric] = input_name
+                    values[metric][_as_text(labels)] = value.copy() if isinstance(value, Histogram) else value
             except Exception:
                 log.exception("a collector failed", extra={"fields": {"input": input_name}})
                 inputs[input_name] = False
         if "diagnosis" not in inputs and "diagnosis" in self.latest.get().inputs:
             inputs["diagnosis"] = False
+        for metric, input_name in input_of.items():
+            if any(isinstance(labels, Unhealthy) for labels in self._cap(metric, values)):
+                inputs[input_name] = False
         values[exporter.INPUT_UP] = {(name,): up for name, up in inputs.items()}
-        for metric in metrics.ALL:
-            self._cap(metric, values)
         return (_family(metric, series) for metric, series in values.items() if series)
 
     def _sources(self) -> Iterator[Source]:
@@ -57,19 +61,27 @@ class VitalsCollector(Collector):
         yield "diagnosis", findings.samples(self.latest)
         yield "discovery", exporter.samples(self._vitals, self._activity)
 
-    def _cap(self, metric: Metric, values: dict[Metric, _Values]) -> None:
+    def _cap(self, metric: Metric, values: dict[Metric, _Values]) -> list[tuple[str, ...]]:
+        """Returns what it dropped."""
         series = values[metric]
         first = next(iter(series.values()), 0)
         width = len(first.cumulative()) + 2 if isinstance(first, Histogram) else 1
         room = MAX_SERIES_PER_METRIC // width
         if len(series) <= room:
             self._capped.discard(metric)
-            return
-        values[metric] = dict(list(series.items())[:room])
+            return []
+        ranked = sorted(series, key=lambda labels: not isinstance(labels, Unhealthy))
+        values[metric] = {labels: series[labels] for labels in ranked[:room]}
         values[exporter.SERIES_DROPPED][(PREFIX + metric.name,)] = (len(series) - room) * width
         if metric not in self._capped:
             self._capped.add(metric)
             log.warning("too many series", extra={"fields": {"metric": metric.name, "limit": MAX_SERIES_PER_METRIC}})
+        return ranked[room:]
+
+
+def _as_text(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Whoever writes an object chooses some of these values, and they end up in terminals and chat."""
+    return labels if "".join(labels).isprintable() else type(labels)(map(printable, labels))
 
 
 def _family(metric: Metric, series: _Values) -> Family:

@@ -1,17 +1,21 @@
 """Objects that are being deleted, grouped by what holds them."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
+from kube_vitals.model.explanations import Attachment, Explanation
 from kube_vitals.model.objects import Pod
 from kube_vitals.model.records import Marked, NamespaceRecord, Terminating
-from kube_vitals.model.resources import NAMESPACES, ResourceType
+from kube_vitals.model.resources import ATTACHMENTS, CRDS, NAMESPACES, VOLUMES, ResourceType
 from kube_vitals.model.sync import Failure
 from kube_vitals.settings import Scope
+from kube_vitals.signals.gaps import Gap
 from kube_vitals.signals.signal import Signal
 
 if TYPE_CHECKING:
@@ -20,8 +24,25 @@ if TYPE_CHECKING:
 MAX_SERIES = 250
 MAX_NAMED_OBJECTS = 100
 OTHER = "_other"
+FOREGROUND = "foregroundDeletion"
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+# Up to this many alike objects in a namespace get a finding each; more share one.
+_SEPARATELY = 3
+_OLDEST_FIRST = attrgetter("due", "name")
 # A relist keeps showing what was known. Past this, an object that is long gone could be called stuck.
 _TRUST_UNSYNCED_FOR = 120
+
+
+class Deletion(NamedTuple):
+    """Objects of one type and namespace with the same finalizers, oldest first."""
+
+    type: ResourceType
+    objects: list[Terminating]
+
+    @property
+    def waits_for_objects(self) -> bool:
+        finalizers = self.objects[0].finalizers
+        return self.type in (NAMESPACES, CRDS) or FOREGROUND in finalizers or CLAIM_PROTECTION in finalizers
 
 
 class Holder(NamedTuple):
@@ -60,6 +81,11 @@ class FinalizerSignal(Signal):
         self.namespaces = namespaces
         # A claim that is being deleted -> the pods that name it, or why they could not be listed.
         self.claim_users: dict[Key, list[Pod] | Failure] = {}
+        # What stuck objects say of themselves, by uid.
+        self.explanations: dict[str, Explanation] = {}
+        # Those that are stuck, or that attach a stuck volume.
+        self.attachments: list[Attachment] | Failure = []
+        self.first_reads_pending = False
         self._caches = caches
         self._scope = scope
         self._clock = clock
@@ -73,9 +99,39 @@ class FinalizerSignal(Signal):
     def inputs(self, *, outage: bool) -> dict[str, bool]:
         return {"finalizers": self.up}
 
+    def settled(self) -> bool:
+        return not self.first_reads_pending
+
+    def gaps(self) -> Iterator[Gap]:
+        if isinstance(self.attachments, Failure):
+            yield Gap.of("the attachments of stuck volumes", self.attachments)
+
     @property
     def up(self) -> bool:
-        return self.namespaces.synced or any(cache.synced for caches in self._caches.values() for cache in caches)
+        caches: list[Cache[Marked] | Cache[NamespaceRecord]] = [
+            self.namespaces,
+            *(cache for caches in self._caches.values() for cache in caches),
+        ]
+        # Past an informer's cap, an object can be stuck without any series to show it.
+        return any(cache.synced for cache in caches) and not any(cache.overflowed for cache in caches)
+
+    def tracked(self) -> int:
+        return sum(len(cache.items) for caches in self._caches.values() for cache in caches)
+
+    def batches(self, stuck_after: float) -> Iterator[tuple[Deletion, bool]]:
+        """What each finding on deletions is about, and whether that is stuck."""
+        stuck_before = self._clock.now() - stuck_after
+        alike: dict[tuple[ResourceType, str, tuple[str, ...], bool], list[Terminating]] = defaultdict(list)
+        for type_, found in self.terminating():
+            alike[type_, found.namespace, found.finalizers, found.due <= stuck_before].append(found)
+        for (type_, _, _, stuck), objects in alike.items():
+            objects.sort(key=_OLDEST_FIRST)
+            together = Deletion(type_, objects)
+            # Those that wait for other objects each have causes of their own.
+            if len(objects) <= _SEPARATELY or together.waits_for_objects or type_ in (VOLUMES, ATTACHMENTS):
+                yield from ((Deletion(type_, [found]), stuck) for found in objects)
+            else:
+                yield together, stuck
 
     def terminating_namespaces(self) -> Iterator[tuple[Terminating, dict[str, str]]]:
         """Each with what blocks it: reason -> message."""

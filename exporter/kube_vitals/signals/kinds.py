@@ -106,7 +106,9 @@ WEBHOOK_CA_EXPIRING = Kind(
 WEBHOOK_INVOLVED = Kind(
     "webhook_involved", "info", None, "A webhook that works denies or delays a request", only_as_cause=True)
 POLICY_BROKEN = Kind(
-    "policy_broken", "warning", "PolicyBroken", "An admission policy cannot be evaluated")
+    "policy_broken", "warning", "PolicyBroken",
+    "A policy binding cannot be evaluated: its policy, parameter or parameter type is missing, or a rule keeps erring",
+    timed_by_sight=True)
 WORKLOAD_BLOCKED = Kind(
     "workload_blocked", "warning", None, "A webhook or a policy keeps it from creating pods")
 
@@ -155,6 +157,10 @@ DELETION_IN_GRACE = Kind(
     "deletion_in_grace", "info", None, "It is being deleted, and its grace period has not ended", only_as_cause=True)
 POD_USES_CLAIM = Kind(
     "pod_uses_claim", "info", None, "A pod names a claim that is being deleted", only_as_cause=True)
+CLAIM_USES_VOLUME = Kind(
+    "claim_uses_volume", "info", None, "A claim is bound to a volume that is being deleted", only_as_cause=True)
+VOLUME_ATTACHED = Kind(
+    "volume_attached", "info", None, "A volume that is being deleted is still attached to a node", only_as_cause=True)
 CONTENT_REMAINING = Kind(
     "content_remaining", "warning", None, "Objects of a type that is not covered remain in a terminating namespace",
     only_as_cause=True)

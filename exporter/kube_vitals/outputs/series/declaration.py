@@ -19,6 +19,16 @@ class Metric:
     help: str
 
 
+class Unhealthy(tuple[str, ...]):
+    """The label values of a series that an alert may need now. A cap drops these last, and then shows blindness."""
+
+    __slots__ = ()
+
+
+def marked(labels: tuple[str, ...], unhealthy: object) -> tuple[str, ...]:
+    return Unhealthy(labels) if unhealthy else labels
+
+
 # What a collector yields: the metric, its label values in the declared order, and the value.
 Sample = tuple[Metric, tuple[str, ...], float | Histogram]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kube_vitals.outputs.series.declaration import TYPE, Metric, Sample, Section, Source
+from kube_vitals.outputs.series.declaration import TYPE, Metric, Sample, Section, Source, Unhealthy, marked
+from kube_vitals.signals import kinds
 from kube_vitals.signals.vitals import Vitals
 
 SECTION = Section(
@@ -64,19 +65,19 @@ def sources(vitals: Vitals) -> Iterator[Source]:
 
 
 def samples(vitals: Vitals) -> Iterator[Sample]:
-    signal = vitals.informers
+    signal, slow_from = vitals.informers, kinds.INFORMER_SYNC_SLOW.limit(vitals.settings, "longerThan")
     for source, controller, type_, state in sorted(vitals.informer_rows(), key=lambda row: row.state.synced):
         labels = (source, controller, *type_)
-        yield INFORMER_SYNCED, labels, state.synced
+        yield INFORMER_SYNCED, marked(labels, not state.synced), state.synced
         yield INFORMER_SYNCS, labels, state.syncs
         if state.duration is not None:
-            yield INFORMER_SYNC_DURATION, labels, state.duration
+            yield INFORMER_SYNC_DURATION, marked(labels, state.duration > slow_from), state.duration
         if state.failure:
-            yield INFORMER_FAILING, (*labels, state.failure.reason), 1
+            yield INFORMER_FAILING, Unhealthy((*labels, state.failure.reason)), 1
         for reason, count in state.failures.items():
             yield INFORMER_SYNC_FAILURES, (*labels, reason), count
         if source == "self" and type_ in signal.expected:
-            yield INFORMER_EXPECTED, labels, 1
+            yield INFORMER_EXPECTED, Unhealthy(labels), 1
     for metric, values in (
         (RESOURCE_OBJECTS, signal.objects()),
         (RESOURCE_SIZE, signal.sizes()),

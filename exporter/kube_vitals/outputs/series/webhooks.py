@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kube_vitals.outputs.series.declaration import Metric, Sample, Section, Source
+from kube_vitals.model.server_metrics import WebhookId
+from kube_vitals.outputs.series.declaration import Metric, Sample, Section, Source, Unhealthy, marked
+from kube_vitals.signals import kinds
 from kube_vitals.signals.vitals import Vitals
 from kube_vitals.signals.webhooks.board import WebhookSignal
 from kube_vitals.signals.webhooks.calls import OUTCOMES
@@ -33,6 +35,12 @@ WEBHOOK_CALL_ERRORS = Metric(
 WEBHOOK_CALL_DURATION = Metric(
     "webhook_call_duration_seconds", "histogram", _WEBHOOK, "Duration of calls, as the API servers timed them."
 )
+WEBHOOK_TIMEOUT_USED = Metric(
+    "webhook_timeout_used_ratio",
+    "gauge",
+    _WEBHOOK,
+    "Mean duration of the successful calls of the last 5 minutes, over timeoutSeconds. Absent if there were none.",
+)
 WEBHOOK_INFO = Metric(
     "webhook_info",
     "gauge",
@@ -43,8 +51,9 @@ WEBHOOK_PROBLEM = Metric(
     "webhook_problem",
     "gauge",
     (*_CONFIGURED, "reason"),
-    "1 while the problem holds. Reasons: service_missing, service_headless, port_missing, no_endpoints, ca_invalid, "
-    "ca_expired; with --webhook.probe-tls also unreachable, cert_expired, cert_untrusted, cert_name_mismatch.",
+    "1 while the problem holds. Reasons: service_missing, service_headless, service_external_name, port_missing, "
+    "no_endpoints, ca_invalid, ca_expired; "
+    "with --webhook.probe-tls also unreachable, cert_expired, cert_untrusted, cert_name_mismatch.",
 )
 WEBHOOK_RISK = Metric(
     "webhook_risk",
@@ -66,33 +75,45 @@ WEBHOOK_BLOCKED_WORKLOADS = Metric(
 
 def sources(vitals: Vitals) -> Iterator[Source]:
     assert vitals.webhooks
-    yield "webhooks", _states(vitals.webhooks)
+    yield "webhooks", _states(vitals.webhooks, vitals)
     # Counters that were never read must not stand at a reassuring 0.
     if vitals.apiservers and vitals.apiservers.ever_read:
-        yield "apiserver_metrics", _calls(vitals.webhooks)
+        yield "apiserver_metrics", _calls(vitals.webhooks, vitals)
 
 
-def _states(signal: WebhookSignal) -> Iterator[Sample]:
+def _states(signal: WebhookSignal, vitals: Vitals) -> Iterator[Sample]:
+    now, within = vitals.clock.now(), kinds.WEBHOOK_CA_EXPIRING.limit(vitals.settings, "within")
     verdicts = signal.verdicts()
     for verdict in verdicts:
         webhook = verdict.webhook
-        labels = (*webhook.id, webhook.configuration)
-        yield WEBHOOK_INFO, (*labels, webhook.spec.failure_policy, *(webhook.service or ("", ""))), 1
-        yield from ((WEBHOOK_PROBLEM, (*labels, reason), 1) for reason in verdict.problems)
+        labels: tuple[str, ...] = (*webhook.id, webhook.configuration)
+        info = (*labels, webhook.spec.failure_policy, *(webhook.service or ("", "")))
+        yield WEBHOOK_INFO, marked(info, verdict.problems or _has_failed(signal, webhook.id)), 1
+        yield from ((WEBHOOK_PROBLEM, Unhealthy((*labels, reason)), 1) for reason in verdict.problems)
         yield from ((WEBHOOK_RISK, (*labels, risk), 1) for risk, match in verdict.risks.items() if match is Match.YES)
+        labels = marked(labels, verdict.ca_expiry and verdict.ca_expiry - now < within)
         if verdict.ca_expiry:
             yield WEBHOOK_CA_EXPIRY, labels, verdict.ca_expiry
         if lifetime := ca_lifetime(webhook.spec.client_config.ca_bundle):
             yield WEBHOOK_CA_LIFETIME, labels, lifetime
     for id_, failures in signal.blocked_workloads(verdicts).items():
         by_namespace = Counter(failure.workload.namespace for failure in failures)
-        yield from ((WEBHOOK_BLOCKED_WORKLOADS, (*id_, name), count) for name, count in by_namespace.items())
+        yield from ((WEBHOOK_BLOCKED_WORKLOADS, Unhealthy((*id_, name)), count) for name, count in by_namespace.items())
 
 
-def _calls(signal: WebhookSignal) -> Iterator[Sample]:
+def _calls(signal: WebhookSignal, vitals: Vitals) -> Iterator[Sample]:
+    timeouts_used, slow_share = signal.timeouts_used(), kinds.WEBHOOK_SLOW.limit(vitals.settings, "timeoutShare")
     for id_, history in signal.counted().items():
-        counts = history.total.counts
-        yield WEBHOOK_CALLS, id_, counts["calls"]
+        counts, failed = history.total.counts, _has_failed(signal, id_)
+        slow = timeouts_used.get(id_, 0) > slow_share
+        yield WEBHOOK_CALLS, marked(id_, failed or slow), counts["calls"]
         yield WEBHOOK_DENIALS, id_, counts["denials"]
-        yield from ((WEBHOOK_CALL_ERRORS, (*id_, outcome), counts[outcome]) for outcome in OUTCOMES)
-        yield WEBHOOK_CALL_DURATION, id_, history.durations
+        yield from ((WEBHOOK_CALL_ERRORS, marked((*id_, outcome), failed), counts[outcome]) for outcome in OUTCOMES)
+        yield WEBHOOK_CALL_DURATION, marked(id_, failed or slow), history.durations
+        if id_ in timeouts_used:
+            yield WEBHOOK_TIMEOUT_USED, marked(id_, slow), timeouts_used[id_]
+
+
+def _has_failed(signal: WebhookSignal, webhook: WebhookId) -> bool:
+    history = signal.ledger.histories.get(webhook)
+    return history is not None and any(errors for _, errors in history.windows.values())

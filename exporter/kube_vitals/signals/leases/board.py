@@ -12,7 +12,7 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import LockRecord, Marked
 from kube_vitals.model.resources import LEASES, LOCK_KINDS, ObjectRef, ResourceType
 from kube_vitals.settings import Settings
-from kube_vitals.signals.gaps import Gap
+from kube_vitals.signals.gaps import Gap, listing
 from kube_vitals.signals.leases.lock import Lock
 from kube_vitals.signals.signal import Signal, Watch
 
@@ -93,6 +93,9 @@ class LeaseSignal(Signal):
     def gaps(self) -> Iterator[Gap]:
         for ref in sorted(verdict.ref for verdict in self.verdicts() if verdict.state is State.UNKNOWN):
             yield Gap(str(ref), "unknown", "whether it has a leader cannot be confirmed")
+        unjudged = (lock for lock in self.locks.values() if lock.has_unknown_duration and not self._required_of(lock))
+        if names := sorted(str(lock.ref) for lock in unjudged):
+            yield Gap(listing(names), "unknown", "a leader lock whose record gives no readable duration is not judged")
 
     def checked(self) -> str:
         return text.count(sum(1 for _ in self.verdicts()), "leader lock")
@@ -108,8 +111,13 @@ class LeaseSignal(Signal):
             elif lock:
                 del self.locks[ref]
             return
+        name = f"{ref.namespace}/{ref.name}"
+        is_lock = record.elected or name in self._literal or (name in DEFAULT_REQUIRED and bool(record.holder))
+        if lock and not is_lock and record.holder and not lock.record.holder:
+            del self.locks[ref]  # a free mutex looks like a released lock, until it is taken
+            return
         if lock is None:
-            if not record.elected and f"{ref.namespace}/{ref.name}" not in self._literal:
+            if not is_lock:
                 return
             lock = self.locks[ref] = Lock(ref, record, self._clock)
         if listed:
@@ -122,7 +130,8 @@ class LeaseSignal(Signal):
         feeds_up = all(
             feed.cache.synced or (type_ != LEASES and feed.cache.forbidden) for (type_, _), feed in self.feeds.items()
         )
-        return feeds_up and all(verdict.state is not State.UNKNOWN for verdict in self.verdicts())
+        complete = not any(feed.cache.overflowed for feed in self.feeds.values())
+        return feeds_up and complete and all(verdict.state is not State.UNKNOWN for verdict in self.verdicts())
 
     def verdicts(self) -> Iterator[LeaseVerdict]:
         for lock in self.locks.values():
@@ -177,6 +186,8 @@ class LeaseSignal(Signal):
         if cache.forbidden and lock.ref.type != LEASES:
             return None
         required = self._required_of(lock)
+        if lock.has_unknown_duration and not lock.deleted_at:
+            return LeaseVerdict(lock.ref, State.UNKNOWN, True, lock) if required else None
         return LeaseVerdict(lock.ref, self._state(lock, cache.synced, required, rival), required, lock)
 
     def _state(self, lock: Lock, watching: bool, required: bool, rival: Lock | None) -> State:

@@ -58,6 +58,12 @@ class Lock:
     def cadence(self) -> float | None:
         return self._cadence.usual
 
+    @property
+    def slowest_recently(self) -> float:
+        """The largest recent latency."""
+        horizon = self._clock.now() - RECENT
+        return max((latency for time, latency in self._samples if time > horizon), default=0)
+
     def recent_latencies(self) -> list[tuple[float, float]]:
         """(Unix time, latency), oldest first."""
         horizon = self._clock.now() - RECENT

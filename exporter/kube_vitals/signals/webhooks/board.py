@@ -9,7 +9,7 @@ from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import NamespaceRecord
 from kube_vitals.model.resources import CRDS, ENDPOINT_SLICES, EVENTS, SERVICES
-from kube_vitals.model.server_metrics import ServerMetrics, WebhookId
+from kube_vitals.model.server_metrics import ServerMetrics, WebhookCounter, WebhookId
 from kube_vitals.settings import Settings
 from kube_vitals.signals import kinds
 from kube_vitals.signals.gaps import Gap, listing
@@ -17,6 +17,7 @@ from kube_vitals.signals.increments import Increments
 from kube_vitals.signals.signal import Signal, Watch
 from kube_vitals.signals.webhooks.calls import CallHistory, CallLedger
 from kube_vitals.signals.webhooks.catalog import CONFIGURED_BY, Webhook
+from kube_vitals.signals.webhooks.changes import ChangeLog
 from kube_vitals.signals.webhooks.interception import risks
 from kube_vitals.signals.webhooks.problems import (
     Backend,
@@ -24,16 +25,19 @@ from kube_vitals.signals.webhooks.problems import (
     ca_expiry,
     ca_problem,
     cause_of_failures,
+    injection_problem,
     service_problem,
 )
 from kube_vitals.signals.webhooks.selectors import Match, NamespaceIndex
-from kube_vitals.signals.webhooks.workloads import FailedCreate, Workloads
+from kube_vitals.signals.webhooks.workloads import LONGEST_BACKOFF, FailedCreate, Workloads
 
 if TYPE_CHECKING:
     from kube_vitals.signals.vitals import Vitals
 
 # A name with calls but no configuration is a webhook from a manifest file, or one that was just removed.
 _SHOW_UNCONFIGURED_FOR = 15 * 60
+# The API servers may call a webhook for a moment after its configuration has gone.
+_REMOVAL_TAKES = 3
 
 
 class ProbeTarget(NamedTuple):
@@ -78,6 +82,10 @@ class WebhookSignal(Signal):
         self.workloads = Workloads(settings.scope.watched_namespaces, clock)
         self.onsets: dict[tuple[WebhookId, str], Onset] = {}
         self._healthy_at: dict[tuple[WebhookId, str], float] = {}
+        self.changes = ChangeLog()
+        # Unix times: when a name last had a configuration, and when the counters last showed that it ever blocked.
+        self._configured_at: dict[str, float] = {}
+        self._has_blocked_at: dict[WebhookId, float] = {}
         self._clock = clock
 
     @classmethod
@@ -109,7 +117,16 @@ class WebhookSignal(Signal):
 
     def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
         self.ledger.observe(increments)
+        now = self._clock.now()
+        self._has_blocked_at = {id_: at for id_, at in self._has_blocked_at.items() if now - at < LONGEST_BACKOFF}
+        for counter, value in reading.counters.items():
+            if value and isinstance(counter, WebhookCounter) and counter.what == "blocked":
+                self._has_blocked_at[counter.webhook] = now
         self.ledger.forget_all_but(self.counted())
+
+    def note_configurations(self) -> None:
+        """Its input calls this after every change of a configuration."""
+        self.changes.observe(self.webhooks())
 
     def note_problems(self) -> None:
         """The cluster keeps no record of when a webhook broke, so its input calls this every second or so."""
@@ -122,6 +139,8 @@ class WebhookSignal(Signal):
             elif not webhook.service or (backend and backend.service.synced and backend.slices.synced):
                 healthy[key] = now
         self._healthy_at, self.onsets = healthy, onsets
+        recently = {name: at for name, at in self._configured_at.items() if now - at < LONGEST_BACKOFF}
+        self._configured_at = recently | dict.fromkeys(self._configured_names(), now)
 
     @property
     def up(self) -> bool:
@@ -131,6 +150,7 @@ class WebhookSignal(Signal):
             all(cache.synced for cache in self.admission.values())
             and (self.conversions.synced or self.conversions.forbidden)
             and not any(cache.sync.failure for cache in services)
+            and not any(cache.overflowed for _, cache in self.watches())
         )
 
     def webhooks(self, *, ignored: bool = False) -> Iterator[Webhook]:
@@ -154,8 +174,22 @@ class WebhookSignal(Signal):
         """The webhooks whose counters are published."""
         horizon = self._clock.now() - _SHOW_UNCONFIGURED_FOR
         active = {id_ for id_, history in self.ledger.histories.items() if (history.last_call or 0) > horizon}
+        active |= self._blocked_by_unconfigured().keys()
         ignored = {webhook.id for webhook in self.webhooks(ignored=True)}
         return {id_: self.ledger.of(id_) for id_ in sorted((active - ignored) | {w.id for w in self.webhooks()})}
+
+    def timeouts_used(self) -> dict[WebhookId, float]:
+        """The share of its time-out that each admission webhook's recent successful calls took.
+
+        Namesakes share their counters, so the longest time-out among them counts.
+        """
+        timeouts: dict[WebhookId, int] = {}
+        for webhook in self.webhooks():
+            if webhook.id.phase != "conversion" and webhook.id in self.ledger.histories:
+                timeouts[webhook.id] = max(timeouts.get(webhook.id, 0), webhook.spec.timeout_seconds)
+        now = self._clock.now()
+        shares = {id_: self.ledger.of(id_).recent(now).share_of(timeout) for id_, timeout in timeouts.items()}
+        return {id_: share for id_, share in shares.items() if share is not None}
 
     def blocked_workloads(self, verdicts: list[WebhookVerdict]) -> dict[WebhookId, list[FailedCreate]]:
         """Events name a webhook but not its phase, so of namesakes, the one that looks broken gets the blame."""
@@ -163,12 +197,29 @@ class WebhookSignal(Signal):
         able_to_block = [v for v in verdicts if v.webhook.fails_closed and v.webhook.id.phase != "conversion"]
         able_to_block.sort(key=lambda v: (bool(v.problems), self.ledger.of(v.webhook.id).recent(now).errors))
         by_name = {verdict.webhook.id.name: verdict for verdict in able_to_block}
-        blocked: dict[WebhookId, list[FailedCreate]] = {}
+        blocked = self._blocked_by_unconfigured()
         for failure in self.workloads.blocked():
             if verdict := by_name.get(failure.webhook):
                 working_since = self.ledger.of(verdict.webhook.id).working_since
                 if verdict.problems or working_since is None or working_since <= failure.last:
                     blocked.setdefault(verdict.webhook.id, []).append(failure)
+        return blocked
+
+    def _configured_names(self) -> set[str]:
+        return {webhook.id.name for ignored in (False, True) for webhook in self.webhooks(ignored=ignored)}
+
+    def _blocked_by_unconfigured(self) -> dict[WebhookId, list[FailedCreate]]:
+        """A webhook from a manifest file has no object. Only a fresh Event tells it from one that was removed."""
+        blocked: dict[WebhookId, list[FailedCreate]] = {}
+        if not (self._has_blocked_at and all(cache.synced for cache in self.admission.values())):
+            return blocked
+        now, configured = self._clock.now(), self._configured_names()
+        unconfigured = {id_.name: id_ for id_ in sorted(self._has_blocked_at) if id_.name not in configured}
+        for failure in self.workloads.blocked() if unconfigured else ():
+            if id_ := unconfigured.get(failure.webhook):
+                removed = self._configured_at.get(id_.name, 0) + _REMOVAL_TAKES
+                if failure.last > max(now - LONGEST_BACKOFF, removed, self.ledger.of(id_).working_since or 0):
+                    blocked.setdefault(id_, []).append(failure)
         return blocked
 
     def probe_target(self, webhook: Webhook) -> ProbeTarget | None:
@@ -193,15 +244,18 @@ class WebhookSignal(Signal):
         now = self._clock.now()
         config = webhook.spec.client_config
         backend = self.backends.get(webhook.service) if webhook.service else None
-        found = [ca_problem(config.ca_bundle, now)]
+        history = self.ledger.histories.get(webhook.id)
+        # With no bundle the system's roots are trusted, and they may do.
+        works = not config.ca_bundle and history is not None and history.working_since is not None
+        found = [
+            (None if works else injection_problem(config.ca_bundle, webhook.injector))
+            or ca_problem(config.ca_bundle, now)
+        ]
         if config.service:
             found.append(service_problem(config.service, backend))
         # Neither the probe nor a guess adds anything to a cause that is known already.
         if not any(found) and (target := self.probe_target(webhook)):
             found.append(self.probed.get(target))
-        history = self.ledger.histories.get(webhook.id)
-        if not any(found) and backend and backend.spec and history and history.failing_since:
-            calls = history.recent(now)
-            if 0 < calls.errors >= calls.counts["calls"]:
-                found.append(cause_of_failures(config, backend.spec))
+        if not any(found) and backend and history and history.failing_since and history.only_fails(now):
+            found.append(cause_of_failures(config, backend))
         return dict(filter(None, found))

@@ -11,6 +11,9 @@ from kube_vitals.signals.increments import Increments
 
 OUTCOMES = ("blocked", "bypassed", "cancelled")
 RECENT = 300
+_ERRORS_IN_A_ROW = 3
+# Two readings of the counters, so that a second API server has its say.
+_RECOVERED_AFTER = 60
 # The API server's own bounds, so that a histogram has its buckets before its first call. Others are added when met.
 _BUCKETS = {"admission": (0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 25), "conversion": ()}
 
@@ -25,6 +28,15 @@ class Calls:
     @property
     def errors(self) -> int:
         return sum(self.counts[outcome] for outcome in OUTCOMES)
+
+    @property
+    def successes(self) -> int:
+        """Denials are among them: the call itself worked."""
+        return max(0, self.counts["calls"] - self.errors)
+
+    def share_of(self, timeout: float) -> float | None:
+        """The mean time of a successful call, over the time-out. Each error is taken to have used all of that."""
+        return max(0, self.seconds / timeout - self.errors) / self.successes if self.successes and timeout else None
 
     def add(self, other: "Calls") -> None:
         self.counts += other.counts
@@ -41,6 +53,10 @@ class CallHistory:
         # Calls were made after this time, and none has failed since.
         self.working_since: float | None = None
         self.worked_before_failing = False
+        # When the present run of errors was first read, and when last. Unix times.
+        self.first_error_read: float | None = None
+        self.last_error_read: float | None = None
+        self.errors_since_success = 0
         # (calls, errors) by the number of their window, each RECENT long.
         self.windows: dict[int, tuple[int, int]] = {}
         self._recent: deque[tuple[float, Calls]] = deque()
@@ -52,15 +68,28 @@ class CallHistory:
                 calls.add(step)
         return calls
 
+    def only_fails(self, now: float) -> bool:
+        """Every recent call failed, or several have since the last that worked."""
+        calls = self.recent(now)
+        return bool(calls.errors) and (not calls.successes or self.errors_since_success >= _ERRORS_IN_A_ROW)
+
+    def slow_since(self, seconds: float) -> float | None:
+        """The first recent reading in which a call took longer than `seconds` on average."""
+        return next((time for time, step in self._recent if step.seconds > seconds * step.counts["calls"] > 0), None)
+
+    def has_recovered(self, now: float) -> bool:
+        return self.working_since is not None and now - (self.last_error_read or 0) > _RECOVERED_AFTER
+
     def windows_since(self, start: float) -> dict[int, tuple[int, int]]:
         return {number: counts for number, counts in self.windows.items() if number >= start // RECENT}
 
     def add(self, step: Calls, since: float, now: float) -> None:
         if step.errors and not self.recent(now).errors:
-            self.failing_since = since
+            self.failing_since, self.first_error_read = since, now
             self.worked_before_failing = self.working_since is not None
+        self.errors_since_success = 0 if step.successes else self.errors_since_success + step.errors
         if step.errors:
-            self.working_since = None
+            self.working_since, self.last_error_read = None, now
         elif step.counts["calls"]:
             self.working_since = since
         self.total.add(step)

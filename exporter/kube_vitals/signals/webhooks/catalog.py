@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
-from kube_vitals.model.objects import Meta
+from kube_vitals.model.records import Edit
 from kube_vitals.model.resources import CRDS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, ObjectRef
 from kube_vitals.model.server_metrics import WebhookId
-from kube_vitals.model.webhook_objects import Crd, WebhookConfiguration, WebhookSpec
+from kube_vitals.model.text import shortened
+from kube_vitals.model.webhook_objects import ConfigurationMeta, Crd, WebhookConfiguration, WebhookSpec
 
 CONFIGURED_BY = {"mutating": MUTATING_WEBHOOKS, "validating": VALIDATING_WEBHOOKS, "conversion": CRDS}
 
@@ -20,6 +21,9 @@ class Webhook(NamedTuple):
     kind: str = ""
     # When its configuration was created, in Unix time.
     created: float | None = None
+    edit: Edit | None = None
+    # Who is asked to fill in its CA bundle.
+    injector: str = ""
 
     @property
     def ref(self) -> ObjectRef:
@@ -37,20 +41,18 @@ class Webhook(NamedTuple):
 
 def of_configuration(phase: str, configuration: WebhookConfiguration) -> tuple[Webhook, ...]:
     meta = configuration.metadata
-    return tuple(
-        Webhook(WebhookId(spec.name, phase), meta.name, spec, meta.ignored, created=_created(meta))
-        for spec in configuration.webhooks
-    )
+    edit = Edit.of(meta, '"f:webhooks"')
+    return tuple(_webhook(WebhookId(spec.name, phase), spec, meta, edit) for spec in configuration.webhooks)
 
 
 def of_crd(crd: Crd) -> tuple[Webhook, ...] | None:
     meta, spec = crd.metadata, crd.spec.conversion.webhook
     if spec is None:
         return None
-    return (
-        Webhook(WebhookId(meta.name, "conversion"), meta.name, spec, meta.ignored, crd.spec.names.kind, _created(meta)),
-    )
+    edit = Edit.of(meta, '"f:conversion"')
+    return (_webhook(WebhookId(meta.name, "conversion"), spec, meta, edit, crd.spec.names.kind),)
 
 
-def _created(meta: Meta) -> float | None:
-    return meta.creation_timestamp.timestamp() if meta.creation_timestamp else None
+def _webhook(id_: WebhookId, spec: WebhookSpec, meta: ConfigurationMeta, edit: Edit | None, kind: str = "") -> Webhook:
+    created = meta.creation_timestamp.timestamp() if meta.creation_timestamp else None
+    return Webhook(id_, meta.name, spec, meta.ignored, kind, created, edit, shortened(meta.injector, 200))

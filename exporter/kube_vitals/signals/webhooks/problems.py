@@ -25,13 +25,20 @@ class Certificate(NamedTuple):
     not_after: float
 
 
+class ServedPorts(NamedTuple):
+    """The ports of one EndpointSlice that an endpoint serves."""
+
+    names: frozenset[str]
+    # False if its endpoints are all shutting down.
+    ready: bool
+
+
 @dataclass
 class Backend:
     """The watches on one Service that webhooks name."""
 
     service: Cache[Service] = field(default_factory=Cache)
-    # For each slice, the names of the ports that an endpoint serves.
-    slices: Cache[frozenset[str]] = field(default_factory=Cache)
+    slices: Cache[ServedPorts] = field(default_factory=Cache)
 
     @property
     def spec(self) -> ServiceSpec | None:
@@ -43,11 +50,12 @@ def is_service_name(key: Key) -> bool:
     return all(map(DNS_LABEL.fullmatch, key))
 
 
-def served_ports(endpoint_slice: EndpointSlice) -> frozenset[str] | None:
+def served_ports(endpoint_slice: EndpointSlice) -> ServedPorts | None:
     # An endpoint that is shutting down but still serving takes traffic when no other is ready.
     if not any(entry.conditions.ready or entry.conditions.serving for entry in endpoint_slice.endpoints or ()):
         return None
-    return frozenset(port.name for port in endpoint_slice.ports or ())
+    names = frozenset(port.name for port in endpoint_slice.ports or ())
+    return ServedPorts(names, any(entry.conditions.ready for entry in endpoint_slice.endpoints or ()))
 
 
 def service_problem(reference: ServiceReference, backend: Backend | None) -> Problem | None:
@@ -65,18 +73,37 @@ def service_problem(reference: ServiceReference, backend: Backend | None) -> Pro
     if port is None:
         offered = ", ".join(f"{port.port}/{port.protocol}" for port in spec.ports) or "none"
         return Problem("port_missing", f"its Service {name} has no TCP port {reference.port} (it has {offered})")
-    if backend.slices.synced and not any(port.name in served for served in backend.slices.items.values()):
+    if backend.slices.synced and not any(port.name in served.names for served in backend.slices.items.values()):
         return Problem("no_endpoints", f"its Service {name} has no ready endpoint for port {reference.port}")
     return None
 
 
-def cause_of_failures(config: ClientConfig, spec: ServiceSpec) -> Problem | None:
+def cause_of_failures(config: ClientConfig, backend: Backend) -> Problem | None:
     """For a webhook whose calls all fail. These forms work with some API servers, so alone they prove nothing."""
+    spec, reference = backend.spec, config.service
+    if not (spec and reference):
+        return None
     if spec.cluster_ip == "None":
         return Problem("service_headless", "its Service is headless, which most API servers cannot call")
     if not config.ca_bundle:
         return Problem("ca_invalid", "it has no caBundle, and public CAs do not sign for Services")
+    name, refused = f"{reference.namespace}/{reference.name}", "an API server with aggregator routing refuses"
+    if spec.type == "ExternalName":
+        return Problem("service_external_name", f"its Service {name} is an ExternalName, which {refused}")
+    ports = {port.name for port in spec.ports if port.port == reference.port}
+    slices = [served for served in backend.slices.items.values() if served.names & ports]
+    if slices and not any(served.ready for served in slices):
+        return Problem(
+            "no_endpoints", f"the endpoints of its Service {name} are serving but not ready, which {refused}"
+        )
     return None
+
+
+def injection_problem(bundle: bytes, injector: str) -> Problem | None:
+    """Scaffolding often leaves a placeholder in the bundle, such as one line break."""
+    if not injector or certificates(bundle):
+        return None
+    return Problem("ca_invalid", f"its CA was never injected, although an annotation requests it of {injector}")
 
 
 @lru_cache(256)

@@ -14,6 +14,8 @@ class WebhookStanding(NamedTuple):
     # Since each API server started: all that a short look has of the past.
     lifetime: Calls
     blocked: list[FailedCreate]
+    # The share of its time-out that its recent successful calls took.
+    timeout_used: float | None = None
 
     @property
     def title(self) -> str:

@@ -16,6 +16,20 @@ from kube_vitals.model.text import shortened
 from kube_vitals.model.webhook_objects import Event
 
 FAILED_CALL = re.compile(r'failed (?:calling|to call) (?:admission )?webhook "([^"]+)"')
+# An ordinary denial has the same beginning, and then the policy's own message.
+_POLICY_ERROR = re.compile(
+    r"(?P<kind>ValidatingAdmissionPolicy|policy) '(?P<policy>[^']+)'"
+    r"(?: with binding '(?P<binding>[^']+)')? denied request: "
+    r"(?P<detail>failed to configure (?:policy|binding): .*|expression '.*' resulted in error.*|compilation error.*"
+    r"|validation failed due to running out of cost budget.*)",
+    re.DOTALL,
+)
+_POLICY_REASONS = {
+    "failed to configure binding: no params found": "param_missing",
+    "failed to configure policy: failed to find resource": "param_type_missing",
+    "failed to configure": "misconfigured",
+    "": "rule_errors",
+}
 _BUILT_IN = {
     ("v1", "ReplicationController"),
     ("apps/v1", "ReplicaSet"),
@@ -24,7 +38,27 @@ _BUILT_IN = {
     ("batch/v1", "Job"),
 }
 # A controller retries at least this often, so an older Event that nothing vouches for is stale.
-_LONGEST_BACKOFF = 20 * 60
+LONGEST_BACKOFF = 20 * 60
+
+
+class PolicyError(NamedTuple):
+    """An admission policy that could not be evaluated. Empty for any other failure."""
+
+    phase: str = ""
+    policy: str = ""
+    binding: str = ""
+    reason: str = ""
+    detail: str = ""
+
+    @classmethod
+    def named_in(cls, message: str) -> "PolicyError":
+        if not (found := _POLICY_ERROR.search(message[:8000])):
+            return cls()
+        reason = next(reason for start, reason in _POLICY_REASONS.items() if found["detail"].startswith(start))
+        phase = "mutating" if found["kind"] == "policy" else "validating"
+        return cls(
+            phase, found["policy"], found["binding"] or "", reason, shortened(" ".join(found["detail"].split()), 200)
+        )
 
 
 class FailedCreate(NamedTuple):
@@ -36,28 +70,24 @@ class FailedCreate(NamedTuple):
     first: float
     last: float
     message: str
+    policy: PolicyError = PolicyError()
 
     @classmethod
     def of(cls, event: Event) -> "FailedCreate | None":
         subject = event.involved_object
-        times = [
-            event.first_timestamp,
-            event.last_timestamp,
-            event.event_time,
-            event.series and event.series.last_observed_time,
-        ]
-        stamps = [time.timestamp() for time in times if time]
+        stamps = event.times()
         if not stamps:
             return None
         type_ = ResourceType(subject.api_version.rpartition("/")[0], subject.kind.lower() + "s")
-        named = FAILED_CALL.search(event.message)
+        named, policy = FAILED_CALL.search(event.message), PolicyError.named_in(event.message)
         return cls(
             type_.ref(subject.namespace, subject.name),
             (subject.api_version, subject.kind) in _BUILT_IN and bool(DNS_LABEL.fullmatch(subject.namespace)),
             named[1] if named else "",
             min(stamps),
             max(stamps),
-            shortened(event.message) if named else "",
+            shortened(event.message) if named or policy.reason else "",
+            policy,
         )
 
 
@@ -69,13 +99,17 @@ class Workloads:
         self._reads: dict[ObjectRef, tuple[FailedCreate, bool | Failure]] = {}
 
     def suspects(self) -> list[FailedCreate]:
-        """The last failure of each workload, where a webhook caused it and no read has shown it to be over."""
-        return [f for f in self._latest().values() if f.webhook and self._reads.get(f.workload) != (f, False)]
+        """The last failure of each workload, if a webhook or a policy caused it and no read shows it to be over."""
+        return [
+            f
+            for f in self._latest().values()
+            if (f.webhook or f.policy.reason) and self._reads.get(f.workload) != (f, False)
+        ]
 
     def blocked(self) -> list[FailedCreate]:
         now = self._clock.now()
         return [
-            f for f in self.suspects() if now - f.last < _LONGEST_BACKOFF or self._reads.get(f.workload) == (f, True)
+            f for f in self.suspects() if now - f.last < LONGEST_BACKOFF or self._reads.get(f.workload) == (f, True)
         ]
 
     def unread(self) -> dict[ObjectRef, Failure]:

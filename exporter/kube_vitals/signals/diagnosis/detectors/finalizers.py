@@ -1,36 +1,26 @@
 """Findings on deletions that do not finish, and on what they may wait for."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 from kube_vitals.model import text
 from kube_vitals.model.objects import Pod
 from kube_vitals.model.records import Terminating
-from kube_vitals.model.resources import CLAIMS, CRDS, NAMESPACES, PODS, ObjectRef, ResourceType
+from kube_vitals.model.resources import ATTACHMENTS, CLAIMS, NAMESPACES, PODS, ObjectRef, ResourceType
 from kube_vitals.model.sync import Failure
 from kube_vitals.signals import kinds
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
+from kube_vitals.signals.diagnosis.detectors import storage
 from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.finalizers import CLAIM_PROTECTION as CLAIM_PROTECTION
+from kube_vitals.signals.finalizers import FOREGROUND as FOREGROUND
+from kube_vitals.signals.finalizers import Deletion as Deletion
 from kube_vitals.signals.gaps import listing
 from kube_vitals.signals.kinds import Kind
 
-FOREGROUND = "foregroundDeletion"
-CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
-# Up to this many alike objects in a namespace get a finding each; more share one.
-_SEPARATELY = 3
 _REMAINING_TYPE = re.compile(r"([a-z0-9-]+)\.([a-z0-9.-]*) has (\d+) resource instances")
-_OLDEST_FIRST = attrgetter("due", "name")
-
-
-class Deletion(NamedTuple):
-    """Objects of one type and namespace with the same finalizers, oldest first."""
-
-    type: ResourceType
-    objects: list[Terminating]
 
 
 class ClaimUser(NamedTuple):
@@ -50,20 +40,12 @@ def namespace_conditions(survey: Survey) -> dict[str, dict[str, str]]:
 
 def deletions(survey: Survey) -> Iterator[Detection[Deletion] | Note]:
     assert survey.vitals.finalizers
-    stuck_before = survey.now - survey.settings.stuck_after
-    alike: dict[tuple[ResourceType, str, tuple[str, ...], bool], list[Terminating]] = defaultdict(list)
-    for type_, found in survey.vitals.finalizers.terminating():
-        alike[type_, found.namespace, found.finalizers, found.due <= stuck_before].append(found)
     young = []
-    for (type_, _, finalizers, stuck), objects in alike.items():
-        objects.sort(key=_OLDEST_FIRST)
-        # Those that wait for other objects each have causes of their own.
-        waits = type_ in (NAMESPACES, CRDS) or FOREGROUND in finalizers or CLAIM_PROTECTION in finalizers
-        for batch in [[found] for found in objects] if waits or len(objects) <= _SEPARATELY else [objects]:
-            detection = _detection(survey, Deletion(type_, batch), stuck, waits)
-            if not stuck and batch[0].due <= survey.now:
-                young.append((detection.object, finalizers))
-            yield detection
+    for deletion, stuck in survey.vitals.finalizers.batches(survey.settings.stuck_after):
+        detection, oldest = _detection(survey, deletion, stuck), deletion.objects[0]
+        if not stuck and oldest.due <= survey.now:
+            young.append((detection.object, oldest.finalizers))
+        yield detection
     if young:
         names = [f"{ref} ({', '.join(finalizers) or 'no finalizer'})" for ref, finalizers in sorted(young)]
         yield Note(
@@ -92,10 +74,10 @@ def uncovered_content(survey: Survey) -> Iterator[Detection[UncoveredContent]]:
                 yield Detection(kinds.CONTENT_REMAINING, ref, UncoveredContent(namespace), words, objects=int(number))
 
 
-DETECTORS = (deletions, claim_users, uncovered_content)
+DETECTORS = (deletions, claim_users, uncovered_content, storage.attachments, storage.bound_claims)
 
 
-def _detection(survey: Survey, deletion: Deletion, stuck: bool, waits: bool) -> Detection[Deletion]:
+def _detection(survey: Survey, deletion: Deletion, stuck: bool) -> Detection[Deletion]:
     type_, objects = deletion
     oldest = objects[0]
     if oldest.due > survey.now:
@@ -111,7 +93,7 @@ def _detection(survey: Survey, deletion: Deletion, stuck: bool, waits: bool) -> 
         # Members come and go, so none of them may lend the batch its identity.
         detection.subject = type_.ref(oldest.namespace)
         detection.qualifier = ",".join(oldest.finalizers) + ("" if stuck else " (not yet stuck)")
-    if not waits:
+    if not deletion.waits_for_objects:
         detection.group = f"finalizers/{min(oldest.finalizers)}" if oldest.finalizers else f"deletions/{type_}"
     if stuck:
         detection.alerted = _alert_subjects(type_, oldest)
@@ -151,6 +133,12 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
         if deletion.type == PODS:
             advice = "A pod like this waits for its node's kubelet to confirm that it has stopped. Check the node."
             next_step = survey.kubectl.get(ref, "-o", "wide")
+    if deletion.type == ATTACHMENTS and (attachment := survey.once(storage.known_attachments).get(found.name)):
+        evidence += storage.attachment_evidence(attachment)
+        if attachment.detach_error:
+            summary = f"{subject} held by a failing detach: {text.shortened(attachment.detach_error, 160)}"
+            advice = "Mend what the error names. Removing the finalizer would leave the disk attached to the node."
+    evidence += _own_words(survey, found, "the oldest's" if others else "its")
     if others:
         evidence.append(f"the others: {listing([other.name for other in deletion.objects[1:]])}")
     if deletion.type == CLAIMS and survey.vitals.finalizers:
@@ -158,6 +146,19 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
         if isinstance(users, Failure):
             evidence.append(f"the pods that may name it cannot be listed: {users.reason}")
     return Words(summary, next_step, evidence, advice)
+
+
+def _own_words(survey: Survey, found: Terminating, whose: str) -> Iterator[str]:
+    assert survey.vitals.finalizers
+    if not (explanation := survey.vitals.finalizers.explanations.get(found.uid)):
+        return
+    if event := explanation.event:
+        ago = text.duration(max(0, survey.now - event.time))
+        yield f"{whose} newest Warning Event, {ago} ago: {event.heading}: {event.message}"
+    if condition := explanation.condition:
+        yield f"{whose} condition {condition.heading}: {condition.message}"
+    if explanation.failure:
+        yield f"{whose} Events and conditions could not all be read: {explanation.failure.reason}"
 
 
 def _claim_user_words(survey: Survey, ref: ObjectRef, pod: Pod) -> Words:

@@ -1,5 +1,6 @@
 """What findings on webhooks say."""
 
+import math
 from collections.abc import Iterator
 
 from kube_vitals.model import text
@@ -33,12 +34,29 @@ _TROUBLE = {
 
 def of_webhook(survey: Survey, kind: Kind, standing: WebhookStanding) -> Words:
     verdict = standing.verdict
+    if kind is kinds.WEBHOOK_SLOW:
+        return _of_slow_webhook(survey, standing)
     why = f": {next(iter(verdict.problems.values()))}" if verdict.problems else ""
-    evidence = [*_problems(survey, verdict), *_calls(survey, standing), *_risks(verdict)]
+    evidence = [*_problems(survey, verdict), *_calls(survey, standing), *_change(survey, standing), *_risks(verdict)]
     if standing.blocked:
         names = [str(failure.workload) for failure in standing.blocked]
         evidence.append(f"it blocks {text.count(len(names), 'workload')}: {listing(names)}")
     return Words(f"{_title(verdict.webhook)} {_TROUBLE[kind]}{why}", _next_step(survey.kubectl, verdict), evidence)
+
+
+def _of_slow_webhook(survey: Survey, standing: WebhookStanding) -> Words:
+    webhook, used = standing.verdict.webhook, standing.timeout_used or 0
+    timeout = webhook.spec.timeout_seconds
+    takes = f"a call takes {text.duration(used * timeout)} of its {text.duration(timeout)} time-out"
+    summary = f"{_title(webhook)} is slow: {takes}"
+    evidence = [
+        f"{text.count(standing.recent.successes, 'recent call')} succeeded, in that time on average",
+        f"past the time-out, requests {'are refused' if webhook.fails_closed else 'pass unchecked'}",
+        *_calls(survey, standing),
+        *_risks(standing.verdict),
+    ]
+    advice = "Give its pods more CPU or replicas, or narrow its rules and selectors so that it is called less."
+    return Words(summary, _next_step(survey.kubectl, standing.verdict), evidence, advice)
 
 
 def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
@@ -85,12 +103,32 @@ def _problems(survey: Survey, verdict: WebhookVerdict) -> Iterator[str]:
         yield "no configuration in the API has this name: it was just removed, or comes from a manifest file"
 
 
+def _change(survey: Survey, standing: WebhookStanding) -> Iterator[str]:
+    signal, webhook, history = survey.vitals.webhooks, standing.verdict.webhook, standing.history
+    assert signal
+    seen = [failure.first for failure in standing.blocked]
+    if standing.recent.errors and history.first_error_read:
+        seen.append(history.first_error_read)
+    if onset := signal.onsets.get((webhook.id, webhook.configuration)):
+        seen.append(onset.seen)
+    # Of what was failing already at the first look, the start is not known.
+    failed_unseen = standing.lifetime.errors > history.total.errors and not history.worked_before_failing
+    if not seen or (failed_unseen and not standing.blocked and not (onset and onset.last_healthy)):
+        return
+    if change := signal.changes.just_before(webhook, min(seen), survey.settings.apiserver_metrics_interval or 0):
+        delay, ago = text.duration(math.ceil(max(1, min(seen) - change.time))), text.duration(survey.now - change.time)
+        yield f"the failures began within {delay} after {change.manager} {change.action}, {ago} ago"
+
+
 def _calls(survey: Survey, standing: WebhookStanding) -> Iterator[str]:
     recent, name = standing.recent, standing.verdict.webhook.id.name
     if recent.errors:
         outcomes = ", ".join(f"{recent.counts[outcome]:,} {outcome}" for outcome in OUTCOMES if recent.counts[outcome])
         calls = text.count(max(recent.counts["calls"], recent.errors), "recent call")
         yield f"{recent.errors:,} of {calls} failed ({outcomes})"
+        if standing.history.has_recovered(survey.now):
+            ago = text.duration(survey.now - (standing.history.last_error_read or 0))
+            yield f"its calls work again; the last failure was {ago} ago"
     if standing.lifetime.errors > recent.errors:
         yield f"it {lifetime_failures(standing.lifetime)}"
     if recent.counts["denials"]:

@@ -39,14 +39,21 @@ def _standings(survey: Survey) -> list[WebhookStanding]:
     ]
     # The API server counts by webhook name. Where one of several namesakes has a problem, the errors are that one's.
     broken = {verdict.webhook.id for verdict in verdicts if verdict.problems}
-    standings = []
+    standings, timeouts_used = [], signal.timeouts_used()
     for verdict in (*verdicts, *unconfigured):
         id_ = verdict.webhook.id
         if verdict.problems or id_ not in broken:
             workloads = sorted(blocked.pop(id_, [])) if verdict.webhook.fails_closed else []
             history = signal.ledger.of(id_)
             standings.append(
-                WebhookStanding(verdict, history, history.recent(survey.now), lifetime.get(id_, Calls()), workloads)
+                WebhookStanding(
+                    verdict,
+                    history,
+                    history.recent(survey.now),
+                    lifetime.get(id_, Calls()),
+                    workloads,
+                    timeouts_used.get(id_),
+                )
             )
     return standings
 
@@ -112,6 +119,9 @@ def _kind(survey: Survey, standing: WebhookStanding) -> Kind:
     webhook = verdict.webhook
 
     def passes(kind: Kind, least: float | None = None) -> bool:
+        # An outage that is over leaves its errors in the window, but no longer blocks anything.
+        if kind is not kinds.WEBHOOK_ERRORS and standing.history.has_recovered(survey.now):
+            return False
         enough = recent.errors >= (least or kind.limit(survey.settings, "minErrors"))
         return enough and recent.errors > recent.counts["calls"] * kind.limit(survey.settings, "errorShare")
 
@@ -125,6 +135,9 @@ def _kind(survey: Survey, standing: WebhookStanding) -> Kind:
         return kinds.WEBHOOK_BYPASSED
     if standing.blocked or passes(kinds.WEBHOOK_ERRORS, _ERRORS_TO_REPORT) or _failing_windows(survey, standing):
         return kinds.WEBHOOK_ERRORS
+    slow = partial(kinds.WEBHOOK_SLOW.limit, survey.settings)
+    if recent.counts["calls"] >= slow("minCalls") and (standing.timeout_used or 0) > slow("timeoutShare"):
+        return kinds.WEBHOOK_SLOW
     return kinds.WEBHOOK_INVOLVED
 
 
@@ -148,6 +161,10 @@ def _date(survey: Survey, detection: Detection[WebhookStanding]) -> None:
         starts.append(history.failing_since or survey.now)
     if onset:
         starts.append(onset.seen)
+    if detection.kind is kinds.WEBHOOK_SLOW:
+        limit = kinds.WEBHOOK_SLOW.limit(survey.settings, "timeoutShare") * webhook.spec.timeout_seconds
+        detection.since = history.slow_since(limit)
+        return
     detection.since = min(starts, default=None)
     # Seen healthy, and then broken: its start is known.
     if onset and onset.last_healthy:

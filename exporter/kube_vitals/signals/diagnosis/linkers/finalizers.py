@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kube_vitals.model.resources import CLAIMS, CRDS, NAMESPACES, PODS, ResourceType
+from kube_vitals.model.resources import ATTACHMENTS, CLAIMS, CRDS, NAMESPACES, PODS, ResourceType
 from kube_vitals.model.sync import InformerRow
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Remark, Survey
 from kube_vitals.signals.diagnosis.detectors.finalizers import (
@@ -15,24 +15,34 @@ from kube_vitals.signals.diagnosis.detectors.finalizers import (
     namespace_conditions,
 )
 from kube_vitals.signals.diagnosis.detectors.informers import ApiGroup
+from kube_vitals.signals.diagnosis.detectors.storage import known_attachments
 from kube_vitals.signals.diagnosis.linkers.admission import WebhookSuspects
 from kube_vitals.signals.diagnosis.linkers.leaderless import leaderless_writers
+from kube_vitals.signals.diagnosis.linkers.storage import volume_holders
 from kube_vitals.signals.webhooks.interception import Request
 from kube_vitals.signals.webhooks.selectors import KnownLabels
 
 
 def awaited(survey: Survey) -> list[Link]:
     """What must go, or answer, before an object's own finalizer can be removed."""
-    return [*_namespace_contents(survey), *_crd_objects(survey), *_dependents(survey), *_claim_users(survey)]
+    return [
+        *_namespace_contents(survey),
+        *_crd_objects(survey),
+        *_dependents(survey),
+        *_claim_users(survey),
+        *volume_holders(survey),
+    ]
 
 
 def unexplained(survey: Survey) -> list[Detection[Deletion]]:
     """Overdue deletions whose finalizers wait for nothing visible, so that someone has failed to remove them."""
     waiting = {link.effect for link in survey.once(awaited)}
+    failing_detaches = {name for name, found in survey.once(known_attachments).items() if found.detach_error}
     return [
         deletion
         for deletion in survey.detected(Deletion)
         if deletion not in waiting and deletion.since and deletion.about.objects[0].finalizers
+        if not (deletion.about.type == ATTACHMENTS and deletion.object.name in failing_detaches)
     ]
 
 

@@ -1,0 +1,1 @@
+"""Admission policies that cannot be evaluated."""
