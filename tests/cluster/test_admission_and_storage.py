@@ -116,14 +116,16 @@ def test_a_ca_that_lasts_a_week_is_reported_only_near_its_end(cluster, exporter,
     ("name", "reason", "says"),
     [
         ("no-param", "param_missing", "configmaps default/limits"),
-        ("no-local-param", "param_missing", "param"),
-        ("no-type", "param_type_missing", "gone.example.com/v1"),
+        ("no-local-param", "param_missing", "configmaps in no-local-param with the labels a=b"),
+        ("no-type", "param_type_missing", "gone.example.com/v1 Limit is not served"),
         ("erring", "rule_errors", "no such key: nope"),
     ],
 )
 def test_a_broken_policy_is_the_cause_of_the_workloads_that_it_blocks(exporter, policies, name, reason, says):
-    finding = wait_for_finding(exporter, "policy_broken", name, lambda found: "blocks 1 workload" in evidence(found))
-    assert (finding["object"]["resource"], says in finding["summary"]) == ("validatingadmissionpolicybindings", True)
+    finding = wait_for_finding(
+        exporter, "policy_broken", name, lambda found: says in found["summary"] and "1 workload" in evidence(found)
+    )
+    assert finding["object"]["resource"] == "validatingadmissionpolicybindings"
     (blocked,) = [each for each in exporter.report()["findings"] if each["object"]["namespace"] == name]
     assert (blocked["kind"], causes(blocked), blocked["incident"]) == ("workload_blocked", [name], finding["incident"])
     scrape = exporter.expect("policy_blocked_workloads", 1, binding=name, namespace=name)

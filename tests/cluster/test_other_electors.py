@@ -57,20 +57,24 @@ def staged(cluster):
     return SimpleNamespace(exporter=exporter, scheduler=scheduler, pythons=pythons, slowing=leaders)
 
 
-def test_elected_leaders_are_held_until_they_stop(cluster, staged):
+@pytest.fixture(scope="module")
+def stopped(cluster, staged):
+    """The real electors are seen to lead, and then stop."""
     exporter = staged.exporter
     for lease in ("lease", "configmap", "kube-scheduler"):
         exporter.expect("lease_state", 1, lease=lease, state="held")
     lease = manifests.lease("kube-scheduler", "kube-system", {})
     wait_for(lambda: cluster.api.get(lease)["spec"]["leaseDurationSeconds"] == 15, "the scheduler's first renewal")
-    assert "acquireTime" not in cluster.api.get(lease)["spec"]
+    assert not cluster.api.get(lease)["spec"].get("acquireTime")
     for elector in (*staged.pythons, staged.scheduler):
         elector.stop() if isinstance(elector, Repeater) else elector.kill()
 
 
-def test_fixed_rate_holders_show_their_latency_even_past_the_cap(staged):
+def test_fixed_rate_holders_show_their_latency_even_past_the_cap(staged, stopped):
     exporter = staged.exporter
-    wait_for(lambda: (exporter.scrape().value("lease_renew_latency_seconds_count", lease="iso") or 0) > 7, "a cadence")
+    wait_for(
+        lambda: (exporter.scrape().value("lease_renew_latency_seconds_count", lease="fabric8") or 0) > 3, "a cadence"
+    )
     before = exporter.scrape()
     for leader in staged.slowing:
         leader.delay = 2.5
@@ -83,7 +87,7 @@ def test_fixed_rate_holders_show_their_latency_even_past_the_cap(staged):
     assert scrape.value("input_up", input="leases") == 1
 
 
-def test_the_python_electors_locks_expire_and_a_mutex_stays_out(cluster, staged):
+def test_the_python_electors_locks_expire_and_a_mutex_stays_out(cluster, staged, stopped):
     for lease in ("lease", "configmap"):
         scrape = staged.exporter.expect("lease_state", 1, namespace="python", lease=lease, state="expired")
     assert scrape.active("lease_state", "lease", namespace="python") == {"lease", "configmap"}
@@ -94,7 +98,7 @@ def test_the_python_electors_locks_expire_and_a_mutex_stays_out(cluster, staged)
     }
 
 
-def test_a_dead_scheduler_under_coordinated_election_pages(staged):
+def test_a_dead_scheduler_under_coordinated_election_pages(staged, stopped):
     assert wait_for_finding(staged.exporter, "lease_expired", "kube-scheduler")["severity"] == "critical"
 
 
