@@ -93,11 +93,11 @@ def test_a_webhook_that_was_seen_to_be_removed_blocks_nothing(world, clock):
             ("mutating", "p", "b", "param_missing"),
         ),
         (
-            "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: expression 'a ==\n'x'' resulted in error: e",
+            "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: expression 'a\n'x'' resulted in error: e",
             ("validating", "p", "b", "rule_errors"),
         ),
         (
-            "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: failed to configure binding: paramRef.names",
+            "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: failed to configure binding: paramRef",
             ("validating", "p", "b", "misconfigured"),
         ),
         ("ValidatingAdmissionPolicy 'p' with binding 'b' denied request: failed expression: false", ("",) * 4),

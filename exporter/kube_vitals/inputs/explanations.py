@@ -68,6 +68,7 @@ class ExplanationReader:
                 await asyncio.sleep(1 + self._signal.tracked() / 2000)
         finally:
             stop_waiting.cancel()
+            self._release_readiness()
 
     async def _until_watches_settle(self) -> None:
         while not (

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 from kube_vitals.inputs.context import Context
@@ -57,7 +57,8 @@ class PolicyWatches:
 
     async def run(self) -> None:
         signal = self._signal
-        async with self._watches:
+        async with self._watches, AsyncExitStack() as cleanup:
+            cleanup.callback(self._stop_holding_readiness, done=True)
             while True:
                 discovery = await self._discovery()
                 self._follow(discovery)

@@ -9,7 +9,7 @@ from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import NamespaceRecord
 from kube_vitals.model.resources import CRDS, ENDPOINT_SLICES, EVENTS, SERVICES
-from kube_vitals.model.server_metrics import ServerMetrics, WebhookCounter, WebhookId
+from kube_vitals.model.server_metrics import ServerMetrics, WebhookId
 from kube_vitals.settings import Settings
 from kube_vitals.signals import kinds
 from kube_vitals.signals.gaps import Gap, listing
@@ -29,15 +29,14 @@ from kube_vitals.signals.webhooks.problems import (
     service_problem,
 )
 from kube_vitals.signals.webhooks.selectors import Match, NamespaceIndex
-from kube_vitals.signals.webhooks.workloads import LONGEST_BACKOFF, FailedCreate, Workloads
+from kube_vitals.signals.webhooks.unconfigured import UnconfiguredWebhooks
+from kube_vitals.signals.webhooks.workloads import FailedCreate, Workloads
 
 if TYPE_CHECKING:
     from kube_vitals.signals.vitals import Vitals
 
 # A name with calls but no configuration is a webhook from a manifest file, or one that was just removed.
 _SHOW_UNCONFIGURED_FOR = 15 * 60
-# The API servers may call a webhook for a moment after its configuration has gone.
-_REMOVAL_TAKES = 3
 
 
 class ProbeTarget(NamedTuple):
@@ -83,9 +82,7 @@ class WebhookSignal(Signal):
         self.onsets: dict[tuple[WebhookId, str], Onset] = {}
         self._healthy_at: dict[tuple[WebhookId, str], float] = {}
         self.changes = ChangeLog()
-        # Unix times: when a name last had a configuration, and when the counters last showed that it ever blocked.
-        self._configured_at: dict[str, float] = {}
-        self._has_blocked_at: dict[WebhookId, float] = {}
+        self._unconfigured = UnconfiguredWebhooks()
         self._clock = clock
 
     @classmethod
@@ -117,11 +114,7 @@ class WebhookSignal(Signal):
 
     def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
         self.ledger.observe(increments)
-        now = self._clock.now()
-        self._has_blocked_at = {id_: at for id_, at in self._has_blocked_at.items() if now - at < LONGEST_BACKOFF}
-        for counter, value in reading.counters.items():
-            if value and isinstance(counter, WebhookCounter) and counter.what == "blocked":
-                self._has_blocked_at[counter.webhook] = now
+        self._unconfigured.note_counters(reading.counters, self._clock.now())
         self.ledger.forget_all_but(self.counted())
 
     def note_configurations(self) -> None:
@@ -139,8 +132,7 @@ class WebhookSignal(Signal):
             elif not webhook.service or (backend and backend.service.synced and backend.slices.synced):
                 healthy[key] = now
         self._healthy_at, self.onsets = healthy, onsets
-        recently = {name: at for name, at in self._configured_at.items() if now - at < LONGEST_BACKOFF}
-        self._configured_at = recently | dict.fromkeys(self._configured_names(), now)
+        self._unconfigured.note_configured(self._configured_names(), now)
 
     @property
     def up(self) -> bool:
@@ -199,28 +191,26 @@ class WebhookSignal(Signal):
         by_name = {verdict.webhook.id.name: verdict for verdict in able_to_block}
         blocked = self._blocked_by_unconfigured()
         for failure in self.workloads.blocked():
-            if verdict := by_name.get(failure.webhook):
-                working_since = self.ledger.of(verdict.webhook.id).working_since
-                if verdict.problems or working_since is None or working_since <= failure.last:
-                    blocked.setdefault(verdict.webhook.id, []).append(failure)
+            verdict = by_name.get(failure.webhook)
+            if verdict and (verdict.problems or not self._has_worked_since(verdict.webhook.id, failure)):
+                blocked.setdefault(verdict.webhook.id, []).append(failure)
         return blocked
 
     def _configured_names(self) -> set[str]:
         return {webhook.id.name for ignored in (False, True) for webhook in self.webhooks(ignored=ignored)}
 
     def _blocked_by_unconfigured(self) -> dict[WebhookId, list[FailedCreate]]:
-        """A webhook from a manifest file has no object. Only a fresh Event tells it from one that was removed."""
         blocked: dict[WebhookId, list[FailedCreate]] = {}
-        if not (self._has_blocked_at and all(cache.synced for cache in self.admission.values())):
-            return blocked
-        now, configured = self._clock.now(), self._configured_names()
-        unconfigured = {id_.name: id_ for id_ in sorted(self._has_blocked_at) if id_.name not in configured}
-        for failure in self.workloads.blocked() if unconfigured else ():
-            if id_ := unconfigured.get(failure.webhook):
-                removed = self._configured_at.get(id_.name, 0) + _REMOVAL_TAKES
-                if failure.last > max(now - LONGEST_BACKOFF, removed, self.ledger.of(id_).working_since or 0):
+        candidates, now = self._unconfigured.candidates(self._configured_names()), self._clock.now()
+        if candidates and all(cache.synced for cache in self.admission.values()):
+            for failure in self.workloads.blocked():
+                id_ = candidates.get(failure.webhook)
+                if id_ and self._unconfigured.is_current(failure, now) and not self._has_worked_since(id_, failure):
                     blocked.setdefault(id_, []).append(failure)
         return blocked
+
+    def _has_worked_since(self, webhook: WebhookId, failure: FailedCreate) -> bool:
+        return (self.ledger.of(webhook).working_since or 0) > failure.last
 
     def probe_target(self, webhook: Webhook) -> ProbeTarget | None:
         """Only a Service's ClusterIP is ever dialled: a URL or an ExternalName could point anywhere."""

@@ -11,6 +11,7 @@ _SOON_AFTER = 120.0
 # The API server's times are cut to whole seconds, and so are those of Events.
 _CLOCK_SLACK = 1.0
 _CHANGES_KEPT = 4
+CREATED = "created its configuration"
 _PARTS = {
     "rules": "rules",
     "failure_policy": "failurePolicy",
@@ -54,7 +55,7 @@ def _action(before: Webhook | None, after: Webhook) -> str:
     if before is None:
         # Only the object's own record is left, which says who wrote last, but not what.
         is_new = after.edit and after.created and after.edit.time - after.created <= _CLOCK_SLACK
-        return "created its configuration" if is_new else "changed its configuration"
+        return CREATED if is_new else "changed its configuration"
     old, new = before.spec.client_config, after.spec.client_config
     parts = ["caBundle"] * (old.ca_bundle != new.ca_bundle) + ["Service"] * (old.service != new.service)
     parts += [name for field, name in _PARTS.items() if getattr(before.spec, field) != getattr(after.spec, field)]

@@ -13,6 +13,7 @@ from kube_vitals.signals.kinds import Kind
 from kube_vitals.signals.webhooks.board import WebhookVerdict
 from kube_vitals.signals.webhooks.calls import OUTCOMES, RECENT, Calls
 from kube_vitals.signals.webhooks.catalog import Webhook
+from kube_vitals.signals.webhooks.changes import CREATED
 from kube_vitals.signals.webhooks.selectors import Match
 from kube_vitals.signals.webhooks.standing import WebhookStanding
 from kube_vitals.signals.webhooks.workloads import FailedCreate
@@ -111,11 +112,15 @@ def _change(survey: Survey, standing: WebhookStanding) -> Iterator[str]:
         seen.append(history.first_error_read)
     if onset := signal.onsets.get((webhook.id, webhook.configuration)):
         seen.append(onset.seen)
-    # Of what was failing already at the first look, the start is not known.
+    change = (
+        signal.changes.just_before(webhook, min(seen), survey.settings.apiserver_metrics_interval or 0)
+        if seen
+        else None
+    )
+    # What was failing already at the first look may have begun before the change, unless that created it.
     failed_unseen = standing.lifetime.errors > history.total.errors and not history.worked_before_failing
-    if not seen or (failed_unseen and not standing.blocked and not (onset and onset.last_healthy)):
-        return
-    if change := signal.changes.just_before(webhook, min(seen), survey.settings.apiserver_metrics_interval or 0):
+    start_known = standing.blocked or (onset.last_healthy if onset else not failed_unseen)
+    if change and (start_known or change.action == CREATED):
         delay, ago = text.duration(math.ceil(max(1, min(seen) - change.time))), text.duration(survey.now - change.time)
         yield f"the failures began within {delay} after {change.manager} {change.action}, {ago} ago"
 
