@@ -89,7 +89,8 @@ class WorkloadRecord(NamedTuple):
         """A static or bare pod as its own workload. None for one that has an owner, or is meant to end."""
         meta = pod.metadata
         static = any(owner.kind == "Node" for owner in meta.owner_references)
-        record = cls._running("Pod", meta, meta, pod.spec)._replace(wanted=0 if meta.deletion_timestamp else 1)
+        done = meta.deletion_timestamp or pod.status.phase == "Succeeded"
+        record = cls._running("Pod", meta, meta, pod.spec)._replace(wanted=0 if done else 1)
         if static:
             return record._replace(account="", component=meta.name.removesuffix(f"-{pod.spec.node_name}"))
         standalone = not meta.owner_references and pod.spec.restart_policy == "Always"

@@ -1,6 +1,7 @@
 """The pods of known workloads, and the search for static and bare pods."""
 
 import asyncio
+import re
 from collections import defaultdict
 
 from kube_vitals.inputs.controllers.backlog import Backlog
@@ -21,6 +22,9 @@ from kube_vitals.signals.controllers.state import ControllerSignal
 _WHOLE = Codec(PodObject, lambda pod: pod)
 # Leaves out the pods of Deployments, StatefulSets, DaemonSets and Jobs.
 _UNREPLICATED = "!pod-template-hash,!controller-revision-hash,!job-name"
+# A generated name keeps at least this much of its workload's.
+_UNCUT = 58
+_POD_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _MOST_READ = 500
 _FINISHED_PODS_KEPT = 50
 _SEARCHES_PER_ROUND = 40
@@ -50,12 +54,8 @@ class Pods:
         """Called for every pod event in the cluster."""
         namespace, name = key
         for controller in self._by_namespace.get(namespace, ()):
-            record = controller.record
-            if name.startswith(record.id.name[:40]) and could_name_pod(record, name):
-                self.of_workloads.add(record.id)
-                return
-            if controller.pods and any(pod.name == name for pod in controller.pods):
-                self.of_workloads.add(record.id)
+            if name.startswith(controller.workload.name[:_UNCUT]) and _may_be_its_pod(controller, name):
+                self.of_workloads.add(controller.workload)
                 return
         if namespace in self._open_clues:
             self._searches.add(namespace)
@@ -102,7 +102,8 @@ class Pods:
     async def look_up_holders(self) -> bool:
         """A lock's holder may run in any namespace. Each is asked for once, by its name."""
         directory = self._directory
-        hosts = {host_of(record.holder) for record in directory.unjoined.values()} - {""}
+        hosts = {host_of(record.holder) for record in directory.unjoined.values()}
+        hosts = set(filter(_POD_NAME.fullmatch, hosts))
         cache = self._signal.cache(PODS)
         if cache and cache.objects:
             for host in hosts - self._looked_up:
@@ -189,3 +190,10 @@ class Pods:
         if controller:
             controller.observe_pods([PodRecord.of(pod)], now, self._signal.started)
         return controller is not None
+
+
+def _may_be_its_pod(controller: Controller, name: str) -> bool:
+    lacks_pods = len(controller.live_pods()) < min(controller.record.wanted, MAX_PODS)
+    return (
+        lacks_pods or could_name_pod(controller.record, name) or any(pod.name == name for pod in controller.pods or ())
+    )

@@ -3,9 +3,7 @@
 The input writes what it has read, and then calls `rejoin`, which also says where to look next.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TypeVar
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.records import Labels, LockRecord
@@ -14,13 +12,11 @@ from kube_vitals.model.roles import ANY
 from kube_vitals.model.workloads import WorkloadId, WorkloadRecord
 from kube_vitals.settings import Scope
 from kube_vitals.signals.controllers.controller import Controller, Join
+from kube_vitals.signals.controllers.grouping import grouped
 from kube_vitals.signals.controllers.holders import Holders, deployment_of, host_of, name_in_lock
 from kube_vitals.signals.controllers.ownership import Ownership
 from kube_vitals.signals.controllers.rights import UPDATE, RoleIndex
 from kube_vitals.signals.controllers.search import Clue, selects
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 MAX_WORKLOADS = 1000
 # How long a removed workload is remembered, and one that has lost its rights stays a controller.
@@ -90,8 +86,8 @@ class Directory:
         everyone = [*self.known.values(), *self._leftovers(unheld)]
         self.controllers = sorted((one for one in everyone if one.grounds), key=lambda one: one.workload)
         self.by_lock = {ref: one for one in self.controllers for ref in one.locks}
-        self.by_user = _grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
-        components = _grouped(((one.workload.namespace, one.record.component), one) for one in self.controllers)
+        self.by_user = grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
+        components = grouped(((one.workload.namespace, one.record.component), one) for one in self.controllers)
         for (_, component), copies in components.items():
             for one in copies if component else ():
                 one.peers = [other for other in copies if other is not one]
@@ -119,7 +115,7 @@ class Directory:
         self._held = held
 
     def _join_services(self, services: set[Key]) -> None:
-        present = _grouped((one.workload.namespace, one) for one in self.known.values() if not one.removed)
+        present = grouped((one.workload.namespace, one) for one in self.known.values() if not one.removed)
         by_service = {
             key: [one for one in present.get(key[0], ()) if selects(self.selectors.get(key, ()), one.record)]
             for key in services
@@ -145,7 +141,7 @@ class Directory:
         # A binding can name any text as a namespace, and that must not go into a URL.
         self.clues = {
             namespace: frozenset(found)
-            for namespace, found in _grouped(clues).items()
+            for namespace, found in grouped(clues).items()
             if DNS_LABEL.fullmatch(namespace) and self._scope.covers(namespace)
         }
 
@@ -187,8 +183,8 @@ class Directory:
         self.unused_accounts &= self.roles.reconcilers
         accounts = self.unused_accounts - {one.account for one in self.known.values()}
         joined = {ref for one in self.known.values() for ref in one.locks}
-        orphans = _grouped((ref.namespace, ref) for ref in self.unjoined if ref not in joined)
-        for namespace, names in _grouped(accounts).items():
+        orphans = grouped((ref.namespace, ref) for ref in self.unjoined if ref not in joined)
+        for namespace, names in grouped(accounts).items():
             locks = orphans.get(namespace, [])
             if any(ref not in unheld for ref in locks):
                 continue  # something leads there, and may run outside the cluster
@@ -213,10 +209,3 @@ class Directory:
                 }
                 if workload not in self.known:
                     yield leftover
-
-
-def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
-    groups: dict[K, list[V]] = defaultdict(list)
-    for key, value in pairs:
-        groups[key].append(value)
-    return dict(groups)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kube_vitals.model.known_failures import KnownFailure
 from kube_vitals.model.pods import Container, PodRecord, Run
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.signals.controllers.controller import SHORT_RUN, Controller
+from kube_vitals.signals.controllers.controller import MAX_PODS, SHORT_RUN, Controller
 
 _EXITS_TO_REPORT = 3
 _LONGEST_LOOP = 3 * 3600
@@ -72,7 +72,8 @@ def judge(controller: Controller, now: float, stuck_after: float, leaders: froze
     loops = looping(controller, now)
     # A standby that does not take over is no help to a leader that keeps its lock through every crash.
     leader_loops = bool(leaders) and leaders <= {pod.name for pod, _ in loops}
-    if not leader_loops and (_sound_pods(controller, now) or record.ready > len(controller.pods)):
+    ready_beyond_sample = record.wanted > MAX_PODS and record.ready > sum(pod.ready for pod in controller.pods)
+    if not leader_loops and (_sound_pods(controller, now) or ready_beyond_sample):
         return Health(State.RUNNING)
     if loops:
         return _crash(controller, *max(loops, key=lambda loop: (loop[1].restarts, loop[0].name)))

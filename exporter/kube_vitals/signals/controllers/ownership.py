@@ -4,10 +4,12 @@ The candidates are those whose role is meant for the type. Field managers and lo
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.grouping import grouped
 from kube_vitals.signals.controllers.holders import is_particular
 from kube_vitals.signals.controllers.rights import UPDATE
 
@@ -63,46 +65,71 @@ class Ownership:
             leading = [one for one in self._controllers if any(_is_controller_manager(*ref[2:]) for ref in one.locks)]
             return [Owner(one, f"the controller manager removes the finalizer {finalizer}") for one in leading]
         did = f"added the finalizer {finalizer}" if finalizer else f"wrote the status of other {type_}"
-        particular = set(filter(is_particular, managers))
-        writers = [
-            Owner(one, f"{min(shared)}, which it runs, {did}")
-            for one in self._controllers
-            if (shared := particular & (one.record.programs | self._lock_writers.get(one, set())))
-            and (not one.rights.grants or one.rights.allows((*_READ, *UPDATE), type_, None) or _lost(one, type_))
-        ]
-        return writers or next(filter(None, self._by_role(type_, finalizer, managers)), [])
+        writers = {
+            one: Owner(one, f"{manager}, which it runs, {did}")
+            for manager in sorted(filter(is_particular, managers))
+            for one in self._by_program.get(manager, ())
+            if not one.rights.grants or one.rights.allows((*_READ, *UPDATE), type_, None) or _lost(one, type_)
+        }
+        return list(writers.values()) or next(filter(None, self._by_role(type_, finalizer, managers)), [])
 
     def _by_role(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> Iterable[list[Owner]]:
         """The strongest kind of hint first."""
         domain = finalizer.partition("/")[0]
-        controllers = self._controllers
         # A finalizer in the domain of some controller's own types is that controller's, whatever it is put on.
         if not _within(domain, type_.group):
-            yield [
-                Owner(one, f"the finalizer {finalizer} is in the domain of its own types, and it may update {type_}")
-                for one in controllers
-                if one.rights.allows(UPDATE, type_, None) and any(_within(domain, group) for group in self._groups(one))
-            ]
+            why = f"the finalizer {finalizer} is in the domain of its own types, and it may update {type_}"
+            near = self._writers_by_domain.get(_registered(domain), {})
+            at_home = {one: None for group, found in near.items() if _within(domain, group) for one in found}
+            yield [Owner(one, why) for one in at_home if one.rights.allows(UPDATE, type_, None)]
         # Many controllers write a built-in type, and anything can put a finalizer on one.
         if not self._is_custom(type_):
             return
+        naming = self._by_group.get(type_.group, ())
         for subresource in ("/finalizers", "/status", "") if finalizer else ("/status", ""):
             target = type_._replace(resource=type_.resource + subresource)
             why = f"its role lets it update {target.resource} in {type_.group}"
-            yield [Owner(one, why) for one in controllers if one.rights.names(UPDATE, target)]
-        yield [Owner(one, f"its role let it update {type_} until lately") for one in controllers if _lost(one, type_)]
+            yield [Owner(one, why) for one in naming if one.rights.names(UPDATE, target)]
+        yield [Owner(one, f"its role let it update {type_} until lately") for one in naming if _lost(one, type_)]
+        writing = self._writers_by_domain.get(_registered(type_.group), {}).get(type_.group, ())
         yield [
             Owner(one, f"it watches {type_}, and no other controller's role names them")
-            for one in controllers
-            if finalizer
-            and one.rights.names(_READ, type_)
-            and (type_.group in self._groups(one) or managers & one.record.programs)
+            for one in naming
+            if finalizer and one.rights.names(_READ, type_) and (one in writing or managers & one.record.programs)
         ]
 
-    def _groups(self, controller: Controller) -> set[str]:
-        """The custom API groups in which it may write."""
-        named = {group for rule in controller.rights.rules() if rule.has_verb(*UPDATE) for group in rule.groups}
-        return {group for group in named if self._is_custom(ResourceType(group, ""))}
+    @cached_property
+    def _by_program(self) -> dict[str, list[Controller]]:
+        return grouped(
+            (name, one) for one in self._controllers for name in one.record.programs | self._lock_writers[one]
+        )
+
+    @cached_property
+    def _by_group(self) -> dict[str, list[Controller]]:
+        """Those whose roles name each API group, or did."""
+        return grouped(
+            (group, one)
+            for one in self._controllers
+            for group in {group for rule in one.rights.rules() for group in rule.groups}.union(
+                lost.type.group for lost in one.lost_rights
+            )
+        )
+
+    @cached_property
+    def _writers_by_domain(self) -> dict[str, dict[str, list[Controller]]]:
+        """Those that may update something in each custom API group, under the last two labels of its name."""
+        writers = grouped(
+            (group, one)
+            for one in self._controllers
+            for group in {group for rule in one.rights.rules() if rule.has_verb(*UPDATE) for group in rule.groups}
+            if self._is_custom(ResourceType(group, ""))
+        )
+        domains = grouped((_registered(group), group) for group in writers)
+        return {domain: {group: writers[group] for group in groups} for domain, groups in domains.items()}
+
+
+def _registered(domain: str) -> str:
+    return ".".join(domain.split(".")[-2:])
 
 
 def _choose(candidates: list[Owner], type_: ResourceType, namespace: str) -> Owner | None:
@@ -128,7 +155,8 @@ def _reconciles(lock: str, type_: ResourceType) -> bool:
 
 
 def _within(domain: str, group: str) -> bool:
-    return "." in domain and "." in group and (f".{domain}".endswith(f".{group}") or group.endswith(f".{domain}"))
+    own = "." in domain and domain not in ("k8s.io", "x-k8s.io", "kubernetes.io")
+    return own and "." in group and (f".{domain}".endswith(f".{group}") or group.endswith(f".{domain}"))
 
 
 def _lost(controller: Controller, type_: ResourceType) -> bool:

@@ -9,6 +9,7 @@ from kube_vitals.model.pods import PodRecord
 from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.signals.controllers.controller import Controller
+from kube_vitals.signals.controllers.grouping import grouped
 from kube_vitals.signals.controllers.health import Health, State, judge
 from kube_vitals.signals.controllers.holders import holding_pod
 from kube_vitals.signals.controllers.progress import Waiting
@@ -154,8 +155,9 @@ class Judge:
                 alike.setdefault((type_, found.finalizers, found.managers), []).append(found)
         holds: dict[Controller, dict[tuple[ResourceType, str], Hold]] = defaultdict(dict)
         for (type_, names, _), objects in alike.items():
+            parts = grouped((found.namespace, found) for found in objects).values()
             for finalizer in names:
-                for part in _by_namespace(objects).values():
+                for part in parts:
                     if owner := self._signal.finalizer_owner(type_, part[0], finalizer):
                         hold = holds[owner.controller].setdefault((type_, finalizer), Hold(type_, finalizer, owner.why))
                         hold.objects += part
@@ -184,10 +186,3 @@ class Judge:
             for type_, writes in self._signal.status_writes.items()
             if writes.last > time
         )
-
-
-def _by_namespace(objects: list[Terminating]) -> dict[str, list[Terminating]]:
-    groups: dict[str, list[Terminating]] = defaultdict(list)
-    for found in objects:
-        groups[found.namespace].append(found)
-    return groups

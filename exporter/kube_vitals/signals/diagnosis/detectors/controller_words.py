@@ -192,7 +192,7 @@ def _scaled_to_zero(survey: Survey, verdict: Verdict) -> Words:
     workload = verdict.controller.workload
     summary, advice = {
         "DaemonSet": ("runs on no node", "Give it a node that it selects, at least until what waits for it is done."),
-        "Pod": ("is being deleted", "Start it again, at least until what waits for it is done."),
+        "Pod": ("has been stopped", "Start it again, at least until what waits for it is done."),
     }.get(workload.kind, ("is scaled to zero", "Scale it up, at least until what waits for it is done."))
     return Words(summary, survey.kubectl.get(workload.ref), ["it wants no pods"], advice)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kube_vitals.model.sync import InformerRow
 from kube_vitals.signals import kinds
 from kube_vitals.signals.controllers.changes import absent_types
+from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.ownership import Owner
 from kube_vitals.signals.controllers.rights import UPDATE
@@ -17,6 +18,7 @@ from kube_vitals.signals.diagnosis.linkers.finalizers import unexplained
 from kube_vitals.signals.diagnosis.linkers.leaderless import unheld_locks
 from kube_vitals.signals.leases.board import State as LockState
 
+# How long before an object's deletion that of a CRD still fits it.
 _DELETED_BEFORE = 24 * 3600
 
 
@@ -35,12 +37,10 @@ def finalizer_owners(survey: Survey) -> Iterator[Link | Remark | Ownership]:
 def _owner_as_cause(
     survey: Survey, effect: Detection[Deletion], owner: Owner, verdict: Verdict
 ) -> Iterator[Link | Remark]:
-    controller, health, signal = verdict.controller, verdict.health, controller_signal(survey)
+    controller, health = verdict.controller, verdict.health
     type_, found = effect.about.type, effect.about.objects[0]
     finding = survey.once(finding_on).get(controller)
-    barred = verdict.barred is not None and verdict.barred.type == type_ and found in verdict.barred.objects
-    for line in absent_types(signal, controller, survey.now, found.due - _DELETED_BEFORE):
-        yield Remark(effect, line)
+    barred = verdict.barred and not controller.rights.allows(UPDATE, type_, found.namespace, found.name)
     if finding and (health.down or health.parked or barred or verdict.stall):
         # A stall shows only once new work comes, and may be much older.
         yield Link(finding, effect, owner.why, likely=True, cascade=bool(verdict.stall))
@@ -50,6 +50,7 @@ def _owner_as_cause(
         return
     state = "starting" if health.state is State.STARTING else "running"
     yield Remark(effect, f"its controller is likely {controller.workload}, which is {state}: {owner.why}")
+    yield from (Remark(effect, line) for line in survey.once(_absent_types).get(controller, ()))
     if controller.rights.allows(UPDATE, type_, found.namespace, found.name):
         yield Remark(effect, "its controller's roles allow the update that would remove the finalizer")
     for dead in survey.detected(DeadHolder):
@@ -62,3 +63,12 @@ def _owner_as_cause(
     for informer in survey.detected(InformerRow):
         if informer.kind is kinds.INFORMER_NOT_SYNCING and informer.about.controller == controller.user:
             yield Link(informer, effect, f"it is an informer of its controller, {controller.workload}", likely=True)
+
+
+def _absent_types(survey: Survey) -> dict[Controller, list[str]]:
+    lines = {}
+    for controller, verdict in survey.once(verdict_of).items():
+        if dues := [found.due for hold in verdict.holds for found in hold.objects]:
+            deleted_after = min(dues) - _DELETED_BEFORE
+            lines[controller] = list(absent_types(controller_signal(survey), controller, survey.now, deleted_after))
+    return lines
