@@ -157,3 +157,9 @@ def real_leader(cluster: Cluster, operator: Operator, url: str) -> Process:
         url=url,
         token=cluster.token(operator.namespace, operator.name),
     )
+
+
+def refused_informer(cluster: Cluster, operator: Operator) -> Process:
+    """The real controller manager, as the operator's account. It waits for ClusterRoles, which it may not list."""
+    token = cluster.token(operator.namespace, operator.name)
+    return cluster.start_controller_manager("--leader-elect=false", controllers="clusterrole-aggregation", token=token)

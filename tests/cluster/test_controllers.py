@@ -10,7 +10,16 @@ import yaml
 
 from lab import manifests
 from lab.exporter import Exporter, run
-from lab.incidents.controllers import RBAC, READ, Operator, binding, forbidden_then_timed_out, real_leader, rule
+from lab.incidents.controllers import (
+    RBAC,
+    READ,
+    Operator,
+    binding,
+    forbidden_then_timed_out,
+    real_leader,
+    refused_informer,
+    rule,
+)
 from lab.leader import Leader
 from lab.link import Link
 from lab.node import Node
@@ -106,6 +115,19 @@ def test_last_words_name_the_forbidden_type_and_are_not_kept(kubeconfig, exporte
     shown = controllers(kubeconfig, "denied/denied").stdout
     assert "forbidden" in shown
     assert SECRET not in json.dumps(exporter.report()) + exporter.scrape().text + shown
+
+
+def test_a_real_program_that_lacks_a_right_is_killed_by_its_probe(cluster, node, exporter):
+    silent = Operator(cluster, node, "silent")
+    talking = silent.add_deployment("talking", {"terminationMessagePolicy": "FallbackToLogsOnError"})
+    for deployment in (silent.deployment, talking):
+        pod = node.pods(deployment)[0]
+        with refused_informer(cluster, silent) as program:
+            program.wait_until(lambda program=program: "is forbidden" in program.output())
+            node.record_probe_kill(pod)
+        node.set_crash_looping(pod, exited(137, log=program.output()), restarts=4)
+    wait_for_finding(exporter, "controller_crashing", "silent", lambda found: "by its probe" in found["summary"])
+    assert f"list clusterroles.{RBAC}" in wait_for_finding(exporter, "controller_forbidden", "talking")["summary"]
 
 
 def test_logs_are_read_only_when_asked_and_allowed(cluster, node, kubeconfig, exporter, operator):
@@ -219,6 +241,12 @@ def test_a_webhook_whose_controller_is_gone_explains_the_controller_that_it_bloc
     cluster.api.delete(mesh.deployment)
     cluster.api.delete(manifests.service("webhook", "mesh"))
     cluster.api.delete(blocked.pod, gracePeriodSeconds=0)
+    members = manifests.deployment("members", "blocked") | {"kind": "StatefulSet"}
+    members["spec"]["template"]["spec"]["serviceAccountName"] = "blocked"
+    cluster.api.create(members)
+    wait_for_finding(
+        exporter, "controller_not_running", "members", lambda found: "a webhook refuses" in found["summary"]
+    )
     wait_for_finding(exporter, "controller_not_running", "blocked", lambda f: f["incident"] == "deployments/mesh/mesh")
     wait_for(lambda: "workload_blocked" in {f["kind"] for f in of_incident(exporter.report(), "mesh")}, "its Event")
     assert of_incident(exporter.report(), "mesh")[0]["kind"] == "controller_removed"

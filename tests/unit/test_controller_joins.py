@@ -5,8 +5,10 @@ import pytest
 from kube_vitals.inputs.controllers.backlog import Backlog
 from kube_vitals.kube.listing import field_is
 from kube_vitals.model.resources import CONFIG_MAPS
+from lab import manifests
 from lab.incidents.controllers import READ, rule
 from tests.unit.operators import LEASES, WIDGETS, FakeOperator, grant, signal_of
+from tests.unit.test_webhooks import NAME, configure, counters, serve
 
 UUID = "0b9e4c4e-6f0a-4c57-9d0e-2f6a3f1c7b11"
 FINALIZER = "acme.io/cleanup"
@@ -210,3 +212,42 @@ def test_a_read_that_keeps_finding_nothing_is_put_off(clock):
 
 def test_a_roles_name_cannot_add_a_term_to_a_selector():
     assert field_is("metadata.name", r"a,b=c\d") == r"metadata.name=a\,b\=c\\d"
+
+
+def behind_a_webhook(world, *, ready):
+    configure(world)
+    service = manifests.service("hook", "hooks", selector={"app": "acme"})
+    serve(world, service, manifests.endpoint_slice("hook", "hooks", ready=ready))
+    world.vitals.webhooks.backends["hooks", "hook"].service.sync.syncs = 1
+    return FakeOperator(world, "hooks/acme")
+
+
+def test_a_flaky_webhook_names_its_workload_and_only_the_restarts_that_fit(world, clock):
+    operator = behind_a_webhook(world, ready=True)
+    operator.has(operator.pod(restarts=1, last=(86400, 86400)))
+    world.server_metrics(counters())
+    world.server_metrics(counters(ok=40, blocked=4))
+    (found,) = world.report()["findings"]
+    assert (found["kind"], found["controller"]["name"]) == ("webhook_errors", "acme")
+    assert not any("restarted" in line for line in found["evidence"])
+    operator.has(operator.pod(restarts=2, last=(86400, 10, {"reason": "OOMKilled"})))
+    (found,) = world.report()["findings"]
+    assert "Deployment hooks/acme restarted 1 time in that period, last 10s ago, for memory" in found["evidence"]
+
+
+def test_a_controller_that_its_own_webhook_blocks_is_the_root(world, clock):
+    operator = behind_a_webhook(world, ready=False)
+    refusal = {"type": "ReplicaFailure", "status": "True", "message": f'failed calling webhook "{NAME}": no endpoints'}
+    operator.scale(1, conditions=[refusal])
+    operator.has()
+    clock.advance(200)
+    assert chain(world) == {"controller_not_running": [], "webhook_unavailable": ["controller_not_running"]}
+    assert world.report()["findings"][0]["summary"].endswith("its own webhook refuses its pods")
+
+
+def test_a_crash_does_not_explain_a_service_that_was_deleted(world):
+    operator = behind_a_webhook(world, ready=False)
+    serve(world, None)
+    world.vitals.webhooks.backends["hooks", "hook"].service.sync.syncs = 1
+    operator.crash_loop()
+    assert chain(world) == {"controller_crashing": [], "webhook_unavailable": []}
