@@ -100,6 +100,11 @@ class LoadWorld(World):
     def delete_pod(self, at, pod="a"):
         self._deleted["operator", pod] = at
 
+    def scale_to_zero(self):
+        self._workloads["operator"]["spec"]["replicas"] = 0
+        for _, pod in self._pods:
+            self.delete_pod(0, pod)
+
     def play(self, until):
         while (now := self.clock.elapsed) < until:
             if self.controllers:

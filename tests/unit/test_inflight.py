@@ -110,6 +110,21 @@ def test_a_repair_ends_the_finding_and_the_crashes_are_not_part_of_the_sync(worl
     assert (state and (state.synced, state.duration)) == ((True, 30) if next_load > 1 else None)
 
 
+def test_a_crash_loop_that_is_scaled_to_zero_is_no_longer_reported(world):
+    crash_loop(world, 200)
+    assert world.play(230).finding("informer_not_syncing")
+    world.scale_to_zero()
+    assert (world.play(235).state(), world.report()["findings"]) == (None, [])
+
+
+def test_a_rollout_after_a_repair_does_not_bring_the_finding_back(world):
+    repaired = crash_loop(world, 200)
+    world.run(repaired)
+    world.delete_pod(repaired + 90)
+    world.run(repaired + 88, pod="b")
+    assert not world.play(repaired + 45).kinds_until(repaired + 200) - {"controller_oom_killed"}
+
+
 def test_one_restart_during_a_load_is_no_finding(world):
     world.run(10, 20, oom=True)
     world.stream(11, 9, complete=False)

@@ -118,7 +118,7 @@ def test_reads_are_faster_only_while_something_loads():
 
 
 def test_large_and_slow_answers_make_reads_rarer():
-    assert paced((800_000, 0.01, 0.001)) == (10, 10)
+    assert paced((640_000, 0.01, 0.001)) == (10, 10)
     assert paced(*[(900, 0.8, 0)] * 2) == (8, 8)
     assert paced(*[(100_000, 0, 0.2)] * 2) == (20, 20)
 

@@ -9,8 +9,8 @@ from statistics import median_low
 _FASTER_WHILE_LOADING = 4
 _SHORTEST_PAUSE = 0.25
 _LONGEST_PAUSE = 60.0
-# About 300 rows a second, which keeps an API server well under 1% of a core.
-_BYTES_PER_SECOND = 80_000
+# About 170 rows a second, which keeps an API server well under 1% of a core.
+_BYTES_PER_SECOND = 64_000
 _PAUSE_PER_WAIT = 10
 # A page that outgrows the server's socket buffer makes the server wait for the network, for 1% of its time at most.
 _BUFFERED_BYTES = 32 * 1024

@@ -16,7 +16,7 @@ from kube_vitals.signals.inflight import InflightSignal
 
 log = logging.getLogger(__name__)
 
-# Some 7,000 requests.
+# Some 5,000 requests.
 MAX_PAGE_BYTES = 2 * 2**20
 # Hanging up also ends the server's wait for a reader that is too slow.
 _TIMEOUT = 5.0
@@ -79,6 +79,7 @@ class Poller:
         asked = clock.monotonic()
         async with self._client.open("get", PATH, params, timeout=_TIMEOUT, pool=line) as exchange:
             answered = clock.monotonic()
+            exchange.expect_bulk()
             body = await exchange.read(MAX_PAGE_BYTES, "inflight_page_size")
         self._pacing.answered(len(body), answered - asked, clock.monotonic() - answered)
         return parse(body)

@@ -53,11 +53,11 @@ class Accounts:
         return self._signal.of_user(user) if self._signal else ()
 
     def lives(self, user: str) -> Sequence[Life] | None:
-        """None unless all of its controllers' pods are known. A pod that is being deleted has none."""
+        """None unless all of its controllers' pods are known. Pods in deletion and parked workloads have none."""
         controllers = self.controllers(user)
         if not controllers or any(one.pods is None or len(one.pods) >= MAX_PODS for one in controllers):
             return None
-        return [life for controller in controllers for life in self._lives_of(controller)]
+        return [life for one in controllers if one.record.wanted for life in self._lives_of(one)]
 
     def last_start(self) -> float:
         return self._signal.newest_start if self._signal else 0

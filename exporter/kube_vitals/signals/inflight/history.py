@@ -59,20 +59,23 @@ class LoadHistory:
             attempt.streaming and (attempt.outcome or attempt.expected or attempt.complete) for attempt in attempts
         )
 
-    def attempt_for(
+    def continued_by(
         self,
         request: BulkRead,
         server: str | None,
         now: float,
         listed: frozenset[BulkRead],
         lives: Sequence[Life] | None,
-    ) -> Attempt:
-        """The attempt that a new request continues, or a new one. `listed` is all that its page holds."""
-        for attempt in self.pending:
-            # A process that started since, after a crash or in a rollout, makes its own attempt.
-            replaced = any(attempt.began < life.started <= request.arrived + CLOCK_SLACK for life in lives or ())
-            if attempt.request not in listed and not replaced and attempt.goes_on_with(request, server, now):
-                return attempt
+    ) -> Attempt | None:
+        """The attempt whose next page a new request is. `listed` is all that the server is serving."""
+        # A process that started since, after a crash or in a rollout, makes its own attempt.
+        last_start = max(
+            (life.started for life in lives or () if life.started <= request.arrived + CLOCK_SLACK), default=0
+        )
+        waiting = (attempt for attempt in self.pending if attempt.request not in listed and attempt.began >= last_start)
+        return next((attempt for attempt in waiting if attempt.goes_on_with(request, server, now)), None)
+
+    def begin(self, request: BulkRead, server: str | None, now: float) -> Attempt:
         attempt = Attempt(request.arrived, request, server, now)
         insort(self.pending, attempt, key=lambda each: each.began)
         return attempt
@@ -102,7 +105,8 @@ class LoadHistory:
         """Returns whether anything is left."""
         if self.current_syncs(now, lives):
             self._last_active = now
-        if self.unfinished and now - self.unfinished[-1].last_seen > _FORGOTTEN_AFTER:
+        last = self.unfinished[-1] if self.unfinished else None
+        if last and (now - last.last_seen > _FORGOTTEN_AFTER or (not self.pending and _was_outlived(last, now, lives))):
             self._end_spell()
         return bool(self.pending) or now - self._last_active < _FORGOTTEN_AFTER
 
@@ -141,14 +145,9 @@ class LoadHistory:
         silence = now - last.last_seen
         if last.outcome is not Outcome.DIED:
             return silence < (self._restart_within() if lives is None else _SHORTEST_RESTART)
-        # A later run that is well past the point where this one began to load has synced too quickly to be seen.
-        lead_in = min(START_UP, max(last.began - life.started for life in last.lives)) + 30
         workloads = {life.workload for life in last.lives}
-        return silence < _LONGEST_RESTART and not any(
-            life.workload in workloads and life.started > last.began and now - life.started > lead_in
-            for life in lives or ()
-            if life.ended is None
-        )
+        still_wanted = any(life.workload in workloads for life in lives or ())
+        return silence < _LONGEST_RESTART and still_wanted and not _was_outlived(last, now, lives)
 
     def state(self, now: float, lives: Sequence[Life] | None) -> SyncState | None:
         syncs, loading, failing = self.current_syncs(now, lives), self.loading(lives), self.is_failing(now, lives)
@@ -224,3 +223,13 @@ class LoadHistory:
     def _end_spell(self) -> None:
         self.unfinished.clear()
         self._unsynced_since = None
+
+
+def _was_outlived(fatal: Attempt, now: float, lives: Sequence[Life] | None) -> bool:
+    """Whether a later run is well past the point where this load began. It has then synced too quickly to be seen."""
+    if fatal.outcome is not Outcome.DIED:
+        return False
+    lead_in = min(START_UP, max(fatal.began - life.started for life in fatal.lives)) + 30
+    workloads = {life.workload for life in fatal.lives}
+    running = (life for life in lives or () if life.ended is None and life.workload in workloads)
+    return any(fatal.began < life.started < now - lead_in for life in running)

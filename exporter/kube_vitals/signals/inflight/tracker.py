@@ -7,14 +7,17 @@ from functools import cache
 from kube_vitals.model.inflight import BulkRead, Collection, Page
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.server_metrics import Counters
-from kube_vitals.signals.inflight.accounts import Accounts, Life
-from kube_vitals.signals.inflight.attempts import Attempt
+from kube_vitals.signals.inflight.accounts import COMPONENTS, Accounts, Life
+from kube_vitals.signals.inflight.attempts import SHORTEST_LOAD, Attempt
 from kube_vitals.signals.inflight.histogram import WatchListHistogram
 from kube_vitals.signals.inflight.history import LoadHistory
+from kube_vitals.signals.inflight.outcomes import was_starting
 from kube_vitals.signals.inflight.servers import ServerCensus
 
 MAX_COLLECTIONS = 2_000
 MAX_PENDING = 2_000
+# Of one collection, so that a DaemonSet that starts on every node leaves room for others.
+MAX_ALIKE = 50
 _SWEEP_INTERVAL = 30
 # Reads stay fast for this long after a load ends, in case it goes on or is begun again.
 _BUSY_AFTER_LOAD = 5
@@ -88,13 +91,18 @@ class LoadTracker:
         collection = request.collection
         if not self._keeps(collection.user):
             return None
-        history = self.histories.get(collection)
-        if len(self._pending) >= MAX_PENDING or (not history and len(self.histories) >= MAX_COLLECTIONS):
+        history, known = self.histories.get(collection), lives(collection.user)
+        if history and (attempt := history.continued_by(request, server, now, listed, known)):
+            return attempt
+        # A young request is nearly always a quick one. If it is not, the next page has it too.
+        if now - request.arrived < SHORTEST_LOAD and not _may_be_a_first_page(request, known):
+            return None
+        crowded = len(history.pending) >= MAX_ALIKE if history else len(self.histories) >= MAX_COLLECTIONS
+        if crowded or len(self._pending) >= MAX_PENDING:
             self.refusals["inflight_loads"] += 1
             self.complete_since = None
             return None
-        history = history or self.histories.setdefault(collection, LoadHistory(collection))
-        return history.attempt_for(request, server, now, listed, lives(collection.user))
+        return (history or self.histories.setdefault(collection, LoadHistory(collection))).begin(request, server, now)
 
     def _unmatched_streams(self) -> list[Attempt]:
         return [
@@ -129,3 +137,9 @@ class LoadTracker:
         if not interval or now - self._histogram.read_at > 2 * interval + 20:
             return 0
         return min(_LONGEST_HISTOGRAM_WAIT, 15 + interval * (2 * self.servers.known - 1))
+
+
+def _may_be_a_first_page(request: BulkRead, lives: Sequence[Life] | None) -> bool:
+    if request.is_watch or lives is None:
+        return not request.is_watch and request.collection.user in COMPONENTS
+    return any(was_starting(life, request.arrived) for life in lives)
