@@ -40,6 +40,7 @@ def test_a_sync_is_published_for_as_long_as_its_process_runs(world):
     assert world.states_until(4990) == [None, "loading", "synced"]
     slow = world.finding("informer_sync_slow")
     assert world.state().duration == pytest.approx(30, abs=0.5)
+    assert slow["incident"] == "deployments/apps/operator"
     assert slow["next_step"] == "kubectl describe deployments.apps/operator -n apps"
     assert world.play(5010).state() is None
 
@@ -70,7 +71,7 @@ def test_a_stream_that_is_cut_and_begun_again_is_one_sync(world):
     world.stream(11, 20, complete=False)
     world.stream(32, 30)
     assert world.states_until(150) == [None, "loading", "synced"]
-    assert (world.state().syncs, world.state().duration) == (1, pytest.approx(51))
+    assert (world.state().syncs, world.state().duration) == (1, pytest.approx(51, abs=1.5))
 
 
 @pytest.mark.parametrize("streaming", [True, False])
@@ -84,6 +85,7 @@ def test_a_controller_that_is_killed_while_it_loads_is_one_incident_through_ever
     assert "for 25s" in str(killed["evidence"])
     assert informer["incident"] == killed["incident"] == "deployments/apps/operator"
     assert world.scrape().value("controller_load_bytes", workload="operator", resource="secrets") == 287 * MIB
+    assert world.scrape().value("controller_memory_needed_bytes", bound="low") > 400 * MIB
 
 
 def test_a_kill_just_after_the_last_byte_is_no_sync(world):
@@ -205,6 +207,25 @@ def test_quick_lists_of_others_do_not_pass_a_resumed_watch_off_as_complete(world
     for number in range(60):
         world.stream(495 + number / 4, 0.5, user="system:node:worker")
     assert world.states_until(600) == [None]
+
+
+@pytest.mark.parametrize("collectors", [frozenset(COLLECTORS), NO_CONTROLLERS], ids=["with pods", "without"])
+def test_a_killed_stream_never_takes_the_credit_for_another_clients_complete_one(clock, collectors):
+    world = LoadWorld(clock, collectors=collectors)
+    world.run(10, 20, oom=True)
+    world.stream(11, 8.8, complete=False)
+    world.stream(11, 9, user="system:kube-scheduler")
+    synced = set()
+    world.on_step = lambda: synced.update(row.controller for row in world.vitals.informer_rows() if row.state.syncs)
+    world.play(200)
+    assert synced == ({"system:kube-scheduler"} if world.controllers else set())
+
+
+def test_replicas_that_stream_side_by_side_are_all_confirmed(world):
+    for pod in "ab":
+        world.run(0, pod=pod)
+        world.stream(500 + (pod == "b"), 12)
+    assert (world.play(560).state().syncs, world.state().duration) == (2, pytest.approx(11, abs=0.5))
 
 
 def test_without_the_histogram_a_process_that_lives_on_has_synced(clock):

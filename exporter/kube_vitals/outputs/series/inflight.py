@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kube_vitals.outputs.series.declaration import TYPE, WORKLOAD, Metric, Sample, Section, Source
 from kube_vitals.signals.inflight import InflightSignal
-from kube_vitals.signals.inflight.memory import controller_loads
+from kube_vitals.signals.inflight.memory import controller_loads, needed_for
 from kube_vitals.signals.vitals import Vitals
 
 SECTION = Section(
@@ -25,7 +25,7 @@ CONTROLLER_MEMORY_NEEDED = Metric(
     "controller_memory_needed_bytes",
     "gauge",
     (*WORKLOAD, "bound"),
-    "Estimate of the peak memory that a running controller needs to load its types again. Bounds: low, high.",
+    "Estimate of the peak memory that the controller needs for the types that it was seen to load. Bounds: low, high.",
 )
 API_SERVERS_KNOWN = Metric("inflight_apiservers_known", "gauge", (), "API servers that are known to exist.")
 API_SERVERS_READ = Metric(
@@ -48,6 +48,5 @@ def samples(vitals: Vitals, signal: InflightSignal) -> Iterator[Sample]:
         workload = load.controller.workload
         for each in load.types[:_LARGEST_TYPES]:
             yield CONTROLLER_LOAD, (*workload, *each.type), each.stored_bytes
-        if load.held:
-            for bound, needed in load.needed._asdict().items():
-                yield CONTROLLER_MEMORY_NEEDED, (*workload, bound), needed
+        for bound, needed in needed_for(load.types)._asdict().items():
+            yield CONTROLLER_MEMORY_NEEDED, (*workload, bound), needed

@@ -54,6 +54,8 @@ class Attempt:
     expected: bool = False
     # Whether the API server's histogram shows it as a complete streaming list. None while that is not known.
     complete: bool | None = None
+    # Whether the histogram has fewer lists than there are streams that could be them.
+    contested: bool = False
     server_seconds: float | None = None
     outcome: Outcome | None = None
     # The runs that it may belong to: those that died with it, or those that lived on.

@@ -3,15 +3,16 @@
 A killed stream and a resumed watch add nothing to it. It names the type but not the client, so it is matched by time.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.server_metrics import QUICK_WATCH_LIST_SECONDS, Counters, WatchListCounter
-from kube_vitals.signals.inflight.attempts import Attempt
+from kube_vitals.signals.inflight.attempts import Attempt, Outcome
 
 _KEPT_SECONDS = 600
 _CLOCK_SLACK = 1.5
+_ROUNDING = 0.1
 # With more quick lists than this in the same sum, the slow one's share of it is too uncertain.
 _FEW_QUICK_LISTS = 3
 
@@ -25,11 +26,7 @@ class _Rise:
     slow: float
     quick: float
     seconds: float
-
-
-def draining_seconds(attempt: Attempt) -> float:
-    """How long after its row a stream may be counted: the row goes when the last object is queued, not sent."""
-    return max(8, attempt.seen_for / 2)
+    candidates: set[Attempt] = field(default_factory=set)
 
 
 class WatchListHistogram:
@@ -59,31 +56,52 @@ class WatchListHistogram:
         newest = max((first for first, _ in self._covered.values()), default=0)
         return sum(last >= newest for _, last in self._covered.values())
 
-    def judge(self, streams: Iterable[Attempt], servers: int) -> None:
-        """Set `complete` and `server_seconds` where they can be told. The longest stream has the first claim."""
-        for stream in sorted(streams, key=lambda stream: -stream.seen_for):
-            rises = self._rises.get(stream.request.collection.type, ())
-            if not any(_claim(stream, rise) for rise in rises):
-                counted_by = (stream.missed_at or stream.last_seen) + draining_seconds(stream)
-                spans = self._covered.values()
+    def judge(self, streams: Sequence[Attempt], servers: int) -> None:
+        """Set `complete` and `server_seconds` where they can be told. `streams` includes those that still run."""
+        for stream in streams:
+            stream.contested = False
+        for type_ in {stream.request.collection.type for stream in streams}:
+            alike = [stream for stream in streams if stream.request.collection.type == type_]
+            for rise in self._rises.get(type_, ()):
+                _match(rise, [stream for stream in alike if stream.complete is None and _fits(stream, rise)])
+        spans = self._covered.values()
+        for stream in streams:
+            if stream.ended and stream.complete is None and not stream.contested:
+                counted_by = _counted_by(stream)
                 if sum(first <= stream.last_seen and last >= counted_by for first, last in spans) >= servers:
                     stream.complete = False
 
 
-def _claim(stream: Attempt, rise: _Rise) -> bool:
-    latest = (stream.missed_at or stream.last_seen) + draining_seconds(stream)
-    in_time = rise.until >= stream.last_seen - _CLOCK_SLACK and rise.since <= latest
-    if not (rise.slow and in_time and rise.seconds >= stream.seen_for - 0.1):
-        return False
-    if rise.slow == 1:
-        # Only one list can be this stream, so a much longer one is another client's.
-        if rise.seconds - rise.quick * QUICK_WATCH_LIST_SECONDS > latest - stream.began + stream.seen_for:
-            return False
-        if rise.quick <= _FEW_QUICK_LISTS:
-            stream.server_seconds = rise.seconds
-    stream.complete = True
-    rise.slow -= 1
-    rise.seconds -= stream.seen_for
-    # What is left of the sum now holds this stream's error, so it sharpens no other.
-    rise.quick += _FEW_QUICK_LISTS + 1
-    return True
+def _counted_by(stream: Attempt) -> float:
+    """A stream is counted some time after its row goes, which is when the last object is queued, not sent."""
+    return (stream.missed_at or stream.last_seen) + max(8, stream.seen_for / 2)
+
+
+def _fits(stream: Attempt, rise: _Rise) -> bool:
+    in_time = rise.until >= stream.last_seen - _CLOCK_SLACK and rise.since <= _counted_by(stream)
+    # Where there is only one slow list, a much longer one is another client's.
+    least = rise.seconds - rise.quick * QUICK_WATCH_LIST_SECONDS if rise.slow == 1 else 0
+    longest = _counted_by(stream) - stream.began + stream.seen_for
+    return bool(rise.slow) and in_time and stream.seen_for - _ROUNDING <= rise.seconds and least <= longest
+
+
+def _match(rise: _Rise, fitting: list[Attempt]) -> None:
+    """A wrong match would call a killed stream complete, so none is made while there are too many candidates."""
+    rise.candidates.update(stream for stream in fitting if stream.ended)
+    # A stream stays a candidate after it is given up, unless it is known to have died.
+    rise.candidates = {
+        stream for stream in rise.candidates if stream.outcome is not Outcome.DIED and not stream.complete
+    }
+    candidates = rise.candidates.union(fitting)
+    if len(candidates) > rise.slow or sum(stream.seen_for - _ROUNDING for stream in candidates) > rise.seconds:
+        for stream in fitting:
+            stream.contested = True
+        return
+    alone = rise.slow == 1 and rise.quick <= _FEW_QUICK_LISTS
+    for stream in fitting:
+        if stream.ended:
+            stream.complete, stream.server_seconds = True, rise.seconds if alone else None
+            rise.slow -= 1
+            rise.seconds -= stream.seen_for
+            # What is left of the sum now holds this stream's error, so it sharpens no other.
+            rise.quick += _FEW_QUICK_LISTS + 1

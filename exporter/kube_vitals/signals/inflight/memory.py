@@ -1,6 +1,6 @@
 """What each controller was seen to load, and the memory that this needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kube_vitals.model.load_memory import MemoryRange, memory_needed
@@ -32,19 +32,19 @@ class ControllerLoad(NamedTuple):
     def held(self) -> list[TypeLoad]:
         return [load for load in self.types if load.synced]
 
-    @property
-    def needed(self) -> MemoryRange:
-        """For the types that it holds. Informers load side by side, so their peaks add up."""
-        idle = memory_needed(0)
-        ranges = [memory_needed(load.stored_bytes, load.streaming) for load in self.held]
-        return MemoryRange(
-            idle.low + sum(each.low - idle.low for each in ranges),
-            idle.high + sum(each.high - idle.high for each in ranges),
-        )
-
     def is_tight(self, settings: Settings) -> bool:
         limit, share = self.controller.memory_limit, kinds.CONTROLLER_MEMORY_TIGHT.limit(settings, "limitShare")
-        return bool(self.held and limit and sum(self.needed) / 2 > share * limit)
+        return bool(self.held and limit and sum(needed_for(self.held)) / 2 > share * limit)
+
+
+def needed_for(loads: Sequence[TypeLoad]) -> MemoryRange:
+    """Informers load side by side, so their peaks add up."""
+    idle = memory_needed(0)
+    ranges = [memory_needed(load.stored_bytes, load.streaming) for load in loads]
+    return MemoryRange(
+        idle.low + sum(each.low - idle.low for each in ranges),
+        idle.high + sum(each.high - idle.high for each in ranges),
+    )
 
 
 def controller_loads(signal: InflightSignal, sizes: Mapping[ResourceType, float]) -> list[ControllerLoad]:

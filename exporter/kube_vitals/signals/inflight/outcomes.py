@@ -55,7 +55,8 @@ def judge(attempt: Attempt, evidence: Evidence) -> Verdict | None:
     starting = tuple(life for life in survivors if was_starting(life, attempt.began))
     if deaths := tuple(life for life in candidates if _died_with(attempt, life)):
         # Another pod on the account may have made the request. If the stream was complete, that one did.
-        if starting and attempt.streaming and attempt.complete is None and evidence.histogram_pending:
+        may_be_complete = attempt.streaming and attempt.complete is None and not attempt.contested
+        if starting and may_be_complete and evidence.histogram_pending:
             return None
         if not (survivors and attempt.complete):
             return Verdict(Outcome.DIED, deaths)

@@ -108,7 +108,7 @@ class LoadTracker:
         return [
             attempt
             for attempt in self._pending.values()
-            if attempt.streaming and attempt.ended and attempt.complete is None and attempt.looks_like_a_load
+            if attempt.streaming and attempt.complete is None and attempt.looks_like_a_load
         ]
 
     def _settle(self, now: float, lives: Lives) -> None:

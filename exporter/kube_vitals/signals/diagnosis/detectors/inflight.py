@@ -12,7 +12,7 @@ from kube_vitals.signals.diagnosis.detectors import informer_words
 from kube_vitals.signals.diagnosis.detectors.controllers import verdicts
 from kube_vitals.signals.diagnosis.findings import AlertSubject
 from kube_vitals.signals.inflight import InflightSignal
-from kube_vitals.signals.inflight.memory import ControllerLoad, controller_loads
+from kube_vitals.signals.inflight.memory import ControllerLoad, controller_loads, needed_for
 
 _WORTH_A_NOTE_AFTER = 5
 _MOST_NOTES = 10
@@ -24,6 +24,7 @@ def tight_memory(survey: Survey) -> Iterator[Detection[ControllerLoad]]:
         if load.is_tight(survey.settings) and load.controller not in survey.once(_killed_for_memory):
             workload = load.controller.workload
             alerted = [AlertSubject(namespace=workload.namespace, workload_kind=workload.kind, workload=workload.name)]
+            alerted.append(AlertSubject(**load.held[0].type._asdict()))
             yield Detection(
                 kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted
             )
@@ -51,8 +52,8 @@ def _killed_for_memory(survey: Survey) -> set[Controller]:
 
 def _tight(survey: Survey, load: ControllerLoad) -> Words:
     workload, largest = load.controller.workload, load.held[0]
-    limit = text.size(load.controller.memory_limit or 0)
-    summary = f"{workload} is near its memory limit: loading {largest.type} needs about {load.needed}, of {limit}"
+    needed, limit = needed_for(load.held), text.size(load.controller.memory_limit or 0)
+    summary = f"{workload} is near its memory limit: loading {largest.type} needs about {needed}, of {limit}"
     evidence = [
         f"it was seen to load {each.type} in {text.duration(round(each.seconds))}, with a "
         f"{'streaming' if each.streaming else 'classic'} list; they now take {text.size(each.stored_bytes)}"

@@ -85,10 +85,16 @@ def _bulk(survey: Survey, row: InformerRow) -> list[str]:
             yield text.size(size)
 
     objects, size = (values.get(row.type) for values in survey.once(bulk_by_type))
-    struggle = survey.once(struggles).get((row.controller, row.type))
-    streaming = (*struggle.unfinished, *struggle.loading)[-1].streaming if struggle else None
+    streaming = survey.once(_streaming).get((row.controller, row.type))
     memory = f", in about {memory_needed(size, streaming)} of memory" if size and row.source != "self" else ""
     return [f"a full informer must load {', '.join(known())}{memory}"] if objects or size else []
+
+
+def _streaming(survey: Survey) -> dict[tuple[str, ResourceType], bool]:
+    signal = survey.vitals.get(InflightSignal)
+    attempts = [sync.attempt for sync in signal.syncs()] if signal else []
+    attempts += [attempt for struggle in survey.once(struggles).values() for part in struggle for attempt in part]
+    return {(each.request.collection.user, each.request.collection.type): each.streaming for each in attempts}
 
 
 def _next_step(survey: Survey, row: InformerRow) -> str:

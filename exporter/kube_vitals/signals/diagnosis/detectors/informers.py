@@ -8,10 +8,11 @@ from kube_vitals.model import text
 from kube_vitals.model.resources import API_SERVICES
 from kube_vitals.model.sync import InformerRow, Reason
 from kube_vitals.signals import kinds
-from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
+from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words, incident_name
 from kube_vitals.signals.diagnosis.detectors import informer_words
 from kube_vitals.signals.diagnosis.detectors.informer_words import OWN_SOURCES
 from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.inflight.accounts import Accounts
 from kube_vitals.signals.inflight.attempts import Outcome
 from kube_vitals.signals.inflight.signal import Struggle
 
@@ -59,7 +60,7 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
             partial(words, survey, row),
             since,
             qualifier=row.source if row.source in OWN_SOURCES else row.controller,
-            group="" if row.source in OWN_SOURCES else _client_name(row.controller),
+            group="" if row.source in OWN_SOURCES else _client_name(survey, row.controller),
             alerted=[AlertSubject(source=row.source, controller=row.controller, **row.type._asdict())],
         )
 
@@ -82,8 +83,10 @@ def heavy_types(survey: Survey) -> Iterator[Note]:
 DETECTORS = (unavailable_groups, troubled_informers, heavy_types)
 
 
-def _client_name(user: str) -> str:
+def _client_name(survey: Survey, user: str) -> str:
     """One missing role fails many informers of a client at once, and they are one incident."""
+    if len(controllers := Accounts(survey.vitals).controllers(user)) == 1:
+        return incident_name(controllers[0].workload.ref)
     account = user.removeprefix("system:serviceaccount:")
     return f"users/{user}" if account == user else f"serviceaccounts/{account.replace(':', '/')}"
 
