@@ -12,8 +12,20 @@ route:
       repeat_interval: 12h
       routes:
         - matchers:
+            - alertname="KubeVitalsPartOfIncident"
+          receiver: kube-vitals-null
+        - matchers:
+            - alertname="KubeVitalsPolicyBroken"
+          group_by: [alertname, cluster, binding]
+        - matchers:
             - alertname="KubeVitalsFinalizerStuck"
           group_by: [alertname, cluster, finalizer]
+        - matchers:
+            - alertname="KubeVitalsLockHeldByDeadPod"
+          group_by: [alertname, cluster, namespace, lease]
+        - matchers:
+            - alertname=~"KubeVitals(ControllerDown|ControllerForbidden|ControllerMemoryTight|ControllerStalled)"
+          group_by: [alertname, cluster, namespace, workload]
         - matchers:
             - alertname="KubeVitalsRequiredLeaseUnheld"
           receiver: kube-vitals-page
@@ -31,6 +43,7 @@ route:
           receiver: kube-vitals-info
 receivers:
   - name: kube-vitals-info
+  - name: kube-vitals-null
   - name: kube-vitals-page
   - name: kube-vitals-ticket
 inhibit_rules:
@@ -76,7 +89,7 @@ inhibit_rules:
       - alertname="KubeVitalsBlind"
       - input="apiserver_metrics"
     target_matchers:
-      - alertname=~"KubeVitals(WebhookBypassed|WebhookErrorsIntermittent)"
+      - alertname=~"KubeVitals(WebhookBypassed|WebhookErrorsIntermittent|WebhookSlow)"
     equal: [cluster]
   - source_matchers:
       - alertname="KubeVitalsBlind"
@@ -85,6 +98,11 @@ inhibit_rules:
       - alertname=~"KubeVitals(FinalizerStuck|NamespaceStuck)"
     equal: [cluster]
   - source_matchers:
+      - alertname="KubeVitalsControllerDown"
+    target_matchers:
+      - alertname="KubeVitalsControllerMemoryTight"
+    equal: [cluster, namespace, workload_kind, workload]
+  - source_matchers:
       - alertname="KubeVitalsWebhookBlocking"
     target_matchers:
       - alertname="KubeVitalsWebhookUnavailable"
@@ -92,12 +110,12 @@ inhibit_rules:
   - source_matchers:
       - alertname=~"KubeVitals(WebhookBlocking|WebhookUnavailable)"
     target_matchers:
-      - alertname=~"KubeVitals(WebhookBypassed|WebhookErrorsIntermittent|WebhookCAExpiring)"
+      - alertname=~"KubeVitals(WebhookBypassed|WebhookErrorsIntermittent|WebhookSlow|WebhookCAExpiring)"
     equal: [cluster, webhook, phase]
   - source_matchers:
       - alertname="KubeVitalsWebhookBypassed"
     target_matchers:
-      - alertname="KubeVitalsWebhookErrorsIntermittent"
+      - alertname=~"KubeVitals(WebhookErrorsIntermittent|WebhookSlow)"
     equal: [cluster, webhook, phase]
   - source_matchers:
       - alertname=~"KubeVitals(RequiredLeaseUnheld|LeaseExpired)"
@@ -142,3 +160,140 @@ inhibit_rules:
       - alertname="KubeVitalsFinalizerStuck"
       - finalizer="foregroundDeletion"
     equal: [cluster, namespace]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsAPIGroupUnavailable"
+    target_matchers:
+      - alertname="KubeVitalsAPIGroupUnavailable"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsControllerDown"
+    target_matchers:
+      - alertname="KubeVitalsControllerDown"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsControllerForbidden"
+    target_matchers:
+      - alertname="KubeVitalsControllerForbidden"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsControllerMemoryTight"
+    target_matchers:
+      - alertname="KubeVitalsControllerMemoryTight"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsControllerStalled"
+    target_matchers:
+      - alertname="KubeVitalsControllerStalled"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsFinalizerStuck"
+    target_matchers:
+      - alertname="KubeVitalsFinalizerStuck"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsInformerNotSyncing"
+    target_matchers:
+      - alertname="KubeVitalsInformerNotSyncing"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsInformerSyncSlow"
+    target_matchers:
+      - alertname="KubeVitalsInformerSyncSlow"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsLeaderFlapping"
+    target_matchers:
+      - alertname="KubeVitalsLeaderFlapping"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsLeaseExpired"
+    target_matchers:
+      - alertname="KubeVitalsLeaseExpired"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsLeaseRenewSlow"
+    target_matchers:
+      - alertname="KubeVitalsLeaseRenewSlow"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsLockHeldByDeadPod"
+    target_matchers:
+      - alertname="KubeVitalsLockHeldByDeadPod"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsNamespaceStuck"
+    target_matchers:
+      - alertname="KubeVitalsNamespaceStuck"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsPolicyBroken"
+    target_matchers:
+      - alertname="KubeVitalsPolicyBroken"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsRequiredLeaseUnheld"
+    target_matchers:
+      - alertname="KubeVitalsRequiredLeaseUnheld"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsResourceLarge"
+    target_matchers:
+      - alertname="KubeVitalsResourceLarge"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookBlocking"
+    target_matchers:
+      - alertname="KubeVitalsWebhookBlocking"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookBypassed"
+    target_matchers:
+      - alertname="KubeVitalsWebhookBypassed"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookCAExpiring"
+    target_matchers:
+      - alertname="KubeVitalsWebhookCAExpiring"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookErrorsIntermittent"
+    target_matchers:
+      - alertname="KubeVitalsWebhookErrorsIntermittent"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookSlow"
+    target_matchers:
+      - alertname="KubeVitalsWebhookSlow"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+      - alert="KubeVitalsWebhookUnavailable"
+    target_matchers:
+      - alertname="KubeVitalsWebhookUnavailable"
+    equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+  - source_matchers:
+      - alertname=~"KubeVitals(APIGroupUnavailable|ControllerDown|ControllerForbidden|ControllerMemoryTight|ControllerStalled|FinalizerStuck|InformerNotSyncing|InformerSyncSlow|LeaderFlapping|LeaseExpired|LeaseRenewSlow|LockHeldByDeadPod|NamespaceStuck|PolicyBroken|RequiredLeaseUnheld|ResourceLarge|WebhookBlocking|WebhookBypassed|WebhookCAExpiring|WebhookErrorsIntermittent|WebhookSlow|WebhookUnavailable)"
+    target_matchers:
+      - alertname="KubeVitalsPartOfIncident"
+    equal: [cluster]

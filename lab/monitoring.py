@@ -12,6 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 from aiohttp import web
 
+from kube_vitals.signals.kinds import THRESHOLDS
 from lab import mixin, programs
 from lab.api import Json, fetch
 from lab.background import HttpServer
@@ -24,6 +25,13 @@ SHORT_WINDOWS: Json = {
     "webhookWindow": "15s",
     "webhookRecentWindow": "10s",
     "alerts": {
+        "ControllerDown": {"for": "5s", "keepFiringFor": "10s"},
+        "ControllerForbidden": {"for": "5s", "keepFiringFor": "10s"},
+        "ControllerStalled": {"for": "10s"},
+        "ControllerMemoryTight": {"for": "1m"},
+        "LockHeldByDeadPod": {"for": "10s"},
+        "WebhookSlow": {"for": "20s"},
+        "PolicyBroken": {"for": "10s"},
         "WebhookBlocking": {"for": "15s", "keepFiringFor": "5s"},
         "WebhookUnavailable": {"for": "40s", "keepFiringFor": "5s"},
         "WebhookBypassed": {"for": "20s"},
@@ -49,6 +57,13 @@ SHORT_WINDOWS: Json = {
     },
     "alertmanager": {"criticalGroupWait": "2s", "groupWait": "4s", "groupInterval": "2s"},
 }
+# What the exporter must be told for its findings to agree with those.
+SHORT_THRESHOLDS = tuple(
+    f"--threshold={alert}.{setting}={value}"
+    for alert, settings in SHORT_WINDOWS["alerts"].items()
+    for setting, value in settings.items()
+    if f"{alert}.{setting}" in THRESHOLDS
+)
 
 
 @dataclass(frozen=True)
@@ -109,11 +124,11 @@ def _alertmanager_command(folder: Path) -> list[str]:
 
 
 class Alertmanager(_Server):
-    """Runs `config` with every receiver pointed at `receiver`."""
+    """Runs `config` with every receiver but the null one pointed at `receiver`."""
 
     def __init__(self, config: Json, receiver: Receiver, folder: Path) -> None:
         config = copy.deepcopy(config)
-        for entry in config["receivers"]:
+        for entry in (entry for entry in config["receivers"] if entry["name"] != "kube-vitals-null"):
             entry["webhook_configs"] = [{"url": receiver.url, "send_resolved": True}]
         flags = [f"--storage.path={folder}/silences", "--cluster.listen-address="]
         super().__init__(_alertmanager_command(folder), config, folder, flags)

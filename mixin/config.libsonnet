@@ -15,6 +15,9 @@
       // How long a stopped exporter's last values stand. Keep it above a restart and below every `for`.
       restartGrace: '2m',
 
+      // Where people can open the exporter, such as https://vitals.example.com. When set, alerts link to their
+      // incident's page, and to the runbooks that it serves unless runbookURLPattern is changed.
+      exporterURL: '',
       // %s is the alert's name in lower case. Point it at your copy of the file.
       runbookURLPattern: 'docs/runbooks.md#%s',
       // Such as https://grafana.example.com. When set, alerts carry a dashboard_url.
@@ -35,14 +38,26 @@
         local warning = { enabled: true, severity: 'warning', keepFiringFor: '0s' },
         local critical = warning { severity: 'critical' },
 
+        ControllerDown: warning { 'for': '5m', keepFiringFor: '3m' },
+        ControllerForbidden: warning { 'for': '5m', keepFiringFor: '3m' },
+        // The exporter has waited for --stuck-after already.
+        ControllerStalled: warning { 'for': '5m' },
+        // The middle of the estimate of what it needs, against its limit.
+        ControllerMemoryTight: warning { 'for': '15m', limitShare: 0.75 },
+        LockHeldByDeadPod: warning { 'for': '5m' },
+
         WebhookBlocking: critical { 'for': '5m', keepFiringFor: '3m', errorShare: 0.5, minErrors: 5 },
         // The share and the count are of conversions.
         WebhookUnavailable: warning { 'for': '10m', keepFiringFor: '3m', errorShare: 0.5, minErrors: 1 },
         WebhookBypassed: warning { 'for': '10m', errorShare: 0.1, minErrors: 3 },
         // Needs errors in minWindows of the webhookWindows that make up the period.
         WebhookErrorsIntermittent: warning { 'for': '15m', period: '1h', errorShare: 0.01, minWindows: 6 },
-        // A CA that was replaced less than `within` ago is short-lived by design, and gets the shorter notice.
-        WebhookCAExpiring: warning { 'for': '15m', within: '7d', withinIfRotating: '12h' },
+        WebhookSlow: warning { 'for': '15m', timeoutShare: 0.5, minCalls: 3 },
+        // The notice is lifetimeShare of the CA's life, and at most `within`. A CA whose whole life is no more than
+        // twice that is short-lived by design, and gets at most withinIfRotating.
+        WebhookCAExpiring: warning { 'for': '15m', lifetimeShare: 0.1, within: '7d', withinIfRotating: '12h' },
+        // An install creates the binding, the policy and its parameter in any order.
+        PolicyBroken: warning { 'for': '5m' },
 
         RequiredLeaseUnheld: critical { 'for': '3m', keepFiringFor: '1m' },
         LeaseExpired: warning { 'for': '10m', keepFiringFor: '1m' },
@@ -70,6 +85,10 @@
         // A cluster whose targets vanish is missed until forgetAfter, or for ever if it is an expected one.
         Down: warning { 'for': '5m', forgetAfter: '1d', expectedClusters: [] },
       },
+
+      // Raises KubeVitalsPartOfIncident, with which the shipped routes send one notification for each incident.
+      // Switch it off if your Alertmanager does not have those routes.
+      oneNotificationPerIncident: true,
 
       alertmanager: {
         // By severity. Any other severity goes to the warning receiver.

@@ -3,6 +3,7 @@ local seconds = (import '../lib/duration.libsonnet').seconds;
 local t = import '../lib/template.libsonnet';
 
 local signals = {
+  controllers: import 'controllers.libsonnet',
   webhooks: import 'webhooks.libsonnet',
   leases: import 'leases.libsonnet',
   informers: import 'informers.libsonnet',
@@ -15,6 +16,9 @@ function(config)
   local conditions = (import '../lib/conditions.libsonnet')(config, series.recorded);
   local cluster = '$labels.' + config.clusterLabel;
 
+  local incident = (import 'incident.libsonnet')(config, series);
+  local links = (import '../lib/links.libsonnet')(config);
+
   local dashboardURL(signal) =
     std.rstripChars(config.grafanaURL, '/') + '/d/kube-vitals-' + (if signal == 'exporter' then 'overview' else signal)
     + '{{ with ' + cluster + ' }}?var-cluster={{ urlquery . }}{{ end }}';
@@ -22,6 +26,7 @@ function(config)
   local rule(signal, alert) =
     local settings = config.alerts[alert.name];
     local name = 'KubeVitals' + alert.name;
+    local told = if signal == 'exporter' then alert else incident.tell(alert);
     {
       alert: name,
       expr: if 'expr' in alert then alert.expr else conditions[alert.name],
@@ -32,8 +37,9 @@ function(config)
         summary: alert.summary,
         description:
           t.declare(std.get(alert, 'lookups', {}))
-          + '{{ with ' + cluster + ' }}[{{ . }}] {{ end }}' + alert.description + '\nNext: ' + alert.command,
-        runbook_url: std.strReplace(config.runbookURLPattern, '%s', std.asciiLower(name)),
+          + std.get(told, 'prelude', '') + '{{ with ' + cluster + ' }}[{{ . }}] {{ end }}' + told.description + '\nNext: ' + told.command,
+        runbook_url: links.runbook(name),
+        [if config.exporterURL != '' && signal != 'exporter' then 'incident_url']: incident.url(links.exporter),
         [if config.grafanaURL != '' then 'dashboard_url']: dashboardURL(signal),
       },
     };

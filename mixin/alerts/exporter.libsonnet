@@ -8,6 +8,8 @@ local lostWith = {
   webhooks: 'A webhook could lose its Service or CA unnoticed.',
   finalizers: 'A deletion could hang unnoticed.',
   apiserver_metrics: 'Webhook calls could fail unnoticed.',
+  diagnosis: 'A fault in kube-vitals loses some findings. Its log has the details.',
+  controllers: 'A controller could be down unnoticed.',
   audit: "A controller's informers could fail unnoticed.",
 };
 

@@ -25,7 +25,7 @@ function(config, series, conditions)
         + '. Until it ends, the name cannot be reused, and its namespace or CRD cannot be deleted.'
         + t.fact('$objects', 'Objects held like this: ' + t.count + '.')
         // Many objects held at once suggest a policy. For one, any cluster's everyday denials would mislead.
-        + t.list('$deniers', 'webhook', 'Webhooks that denied requests in the last hour, and may deny the removal', t.found('webhook'), given='$objects $labels.finalizer'),
+        + t.list('$deniers', 'webhook', 'Webhooks that denied requests in the last hour, and may deny the removal', t.found('webhook'), given='(not $incident) $objects $labels.finalizer'),
       command: t.cases(
         [[isFolded, 'kubectl get ' + type + ' --all-namespaces']],
         'kubectl ' + t.when(isNamespaced, '-n ' + t.label('namespace') + ' ')

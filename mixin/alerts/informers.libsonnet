@@ -4,14 +4,21 @@ function(config, series, conditions)
   local keys = series.keys;
   local failing(matchers=[]) = t.lookup(series.all.informerFailing.record, keys.informer, 'topk(1, %s == 1)', matchers);
   local type = t.label('api_resource');
-  local audited = t.is('source', 'audit');
+  local audited = 'eq $labels.source "audit" "inflight"';
   local informer = t.when(
     audited,
     'The informer of ' + t.label('controller'),
     "The exporter's " + t.when(t.is('source', 'probe'), 'probe', 'metadata informer'),
   ) + ' for ' + type;
-  // The server renders the table, so this does not download the objects.
-  local listObjects = 'kubectl get ' + type + ' --all-namespaces';
+  // Listing a large type would add to the load, and say nothing of it.
+  local account = '`(?s)^system:serviceaccount:([-a-z0-9]+):([-.a-z0-9]+)$`';
+  local showClient = t.cases(
+    [[
+      'match ' + account + ' $labels.controller',
+      'kubectl get pods {{ reReplaceAll ' + account + ' "--namespace=$1 --field-selector=spec.serviceAccountName=$2" $labels.controller }}',
+    ]],
+    "kubectl get --raw='/readyz?verbose'",
+  );
 
   local aboutType = {
     lookups: {
@@ -19,14 +26,19 @@ function(config, series, conditions)
       size: t.lookup(series.all.resourceSize.record, keys.resource),
     },
     description: self.headline + t.fact('$objects', 'Objects: ' + t.count + '.') + t.fact('$size', 'Size: {{ humanize1024 .Value }}B.'),
-    command: listObjects,
+    command: showClient,
   };
 
   [
     aboutType {
       name: 'InformerNotSyncing',
       summary: 'An informer cannot fill its cache.',
-      lookups+: { failing: failing(), forbidden: failing(['reason="forbidden"']), notFound: failing(['reason="not_found"']) },
+      lookups+: {
+        failing: failing(),
+        forbidden: failing(['reason="forbidden"']),
+        notFound: failing(['reason="not_found"']),
+        conversion: failing(['reason="conversion"']),
+      },
       headline:
         informer + ' does not sync: ' + t.first('$failing', '{{ .Labels.reason }}', 'it starts and never finishes') + '. '
         + t.cases(
@@ -36,9 +48,10 @@ function(config, series, conditions)
       command: t.cases(
         [
           ['and $forbidden (' + audited + ')', 'kubectl auth can-i list ' + type + ' --all-namespaces --as=' + t.label('controller')],
+          ['$conversion', 'kubectl get crd ' + type + ' -o yaml'],
           ['$notFound', 'kubectl api-resources --api-group=' + t.label('group')],
         ],
-        listObjects,
+        showClient,
       ),
     },
     {
@@ -56,10 +69,13 @@ function(config, series, conditions)
         informer + ' took {{ humanizeDuration $value }} to sync. '
         + t.when(audited, 'The controller', 'A controller of this type')
         + ' does no work until its caches are full, and a probe may kill it first.',
+      fix: 'give it a startup probe, have it filter that informer, or delete the objects that nobody needs',
     },
     aboutType {
       name: 'ResourceLarge',
       summary: "A type is large enough to exhaust a controller's memory.",
       headline: 'Every controller that watches all ' + type + ' holds them in memory, and may be killed for it.',
+      fix: 'delete the objects that nobody needs, or have controllers filter their informers',
+      command: 'kubectl top pods --all-namespaces --sort-by=memory',
     },
   ]

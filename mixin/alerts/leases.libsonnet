@@ -16,7 +16,7 @@ function(config, series, conditions)
         ['risk="intercepts_leases"'],
       ),
     },
-    description: self.headline + t.list('$webhooks', 'webhook', 'Likely cause, a failing webhook on leases', t.found('webhook')),
+    description: self.headline + t.list('$webhooks', 'webhook', 'Likely cause, a failing webhook on leases', t.found('webhook'), given='(not $incident)'),
   };
 
   [

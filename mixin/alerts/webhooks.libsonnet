@@ -70,6 +70,24 @@ function(config, series, conditions)
         webhook + ' failed {{ humanizePercentage $value }} of its calls over ' + period + ', not counting denials. '
         + 'Now and then a request is refused, or passes unchecked.',
     },
+    failing {
+      name: 'WebhookSlow',
+      summary: "A webhook's calls come close to its time-out.",
+      headline:
+        webhook + ' takes {{ humanizePercentage $value }} of its time-out to answer. '
+        + 'Every request that it intercepts waits that long, and a little more load will make its calls fail.',
+    },
+    {
+      name: 'PolicyBroken',
+      local ofBinding(name, expr) = t.lookup(series.all[name].record, series.keys.binding, expr),
+      summary: 'An admission policy cannot be evaluated.',
+      lookups: { problem: ofBinding('policyProblem', 'topk(1, %s)'), workloads: ofBinding('policyBlockedWorkloads', 'topk(5, %s)') },
+      description:
+        'The {{ $labels.phase }} admission policy' + t.first('$problem', ' ' + t.found('policy')) + ', bound by ' + t.label('binding')
+        + ', cannot be evaluated' + t.first('$problem', ': {{ .Labels.reason }}') + '. The requests that it matches are refused, or pass unchecked.'
+        + t.list('$workloads', 'namespace', 'Workloads that cannot create pods', t.count + ' in ' + t.found('namespace')),
+      command: 'kubectl get {{ $labels.phase }}admissionpolicybindings ' + t.label('binding') + ' -o yaml',
+    },
     {
       name: 'WebhookCAExpiring',
       summary: "A webhook's CA bundle is about to expire.",

@@ -29,9 +29,25 @@ function(config, data)
 
   // Without discovery every type and group fails at once, for one cause that KubeVitalsBlind reports.
   local noDiscovery = q.compare(data.inputUp(['input="discovery"']), '==', 0);
-  local own = 'source!="audit"';
+  local own = 'source!~"audit|inflight"';
+
+  local controllerIs(states) = q.by('max', keys.workload, q.compare(data.controllerState(['state=~"' + states + '"'] + heeded), '==', 1));
 
   {
+    ControllerDown: controllerIs('oom_killed|crashing|not_running'),
+    ControllerForbidden: controllerIs('forbidden'),
+    ControllerStalled: controllerIs('stalled'),
+    ControllerMemoryTight: q.unless(
+      q.binary(
+        q.by('avg', keys.workload, data.controllerMemoryNeeded(heeded)),
+        '>',
+        q.compare(data.controllerMemoryLimit(), '*', alerts.ControllerMemoryTight.limitShare),
+      ),
+      keys.workload,
+      data.controllerState(['state="oom_killed"']),
+    ),
+    LockHeldByDeadPod: q.by('max', keys.lease, data.deadLockHolder(heeded)),
+
     WebhookBlocking: q.any([
       q.and(
         keepsFailing(function(errors) errors([admission, 'outcome=~"blocked|cancelled"']), alerts.WebhookBlocking),
@@ -80,12 +96,27 @@ function(config, data)
         q.compare(inPeriod('count_over_time', q.compare(errors, '>', 0)), '>=', limits.minWindows),
       ]),
 
+    WebhookSlow: q.all([
+      q.compare(data.webhookTimeoutUsed(), '>', alerts.WebhookSlow.timeoutShare),
+      q.compare(data.webhookCalls(), '>=', alerts.WebhookSlow.minCalls),
+    ]),
+
+    PolicyBroken: q.by('max', keys.binding, q.compare(data.policyProblem(), '==', 1)),
+
     WebhookCAExpiring:
       local limits = alerts.WebhookCAExpiring;
       local expiry = data.webhookCAExpiry();
       local endsWithin(time) = q.binary(expiry, '<', 'time() + ' + seconds(time));
       local replaced = q.binary(expiry, '>', q.over('min_over_time', expiry, limits.within, '1h'));
-      q.any([q.binary(endsWithin(limits.within), 'unless', replaced), endsWithin(limits.withinIfRotating)]),
+      local lifetime = data.webhookCALifetime();
+      local earlyInLife = q.binary(q.binary(expiry, '-', 'time()'), '>=', q.compare(lifetime, '*', limits.lifetimeShare));
+      // An older exporter publishes no lifetime. A recent replacement then tells a short-lived CA.
+      local shortLived = q.any([q.binary(lifetime, '<=', '2 * ' + seconds(limits.within)), q.binary(replaced, 'unless', lifetime)]);
+      q.binary(
+        q.any([q.binary(endsWithin(limits.within), 'unless', shortLived), endsWithin(limits.withinIfRotating)]),
+        'unless',
+        earlyInLife,
+      ),
 
     RequiredLeaseUnheld: q.all([inState(['state=~"expired|released|missing"']), required]),
 
@@ -110,7 +141,7 @@ function(config, data)
       );
       local unsynced(matcher) = q.compare(data.informerSynced([matcher]), '==', 0);
       q.withType(q.any([
-        unsynced('source="audit"'),
+        unsynced('source=~"audit|inflight"'),
         q.unless(q.unless(unsynced(own), keys.informer, uncovered), keys.cluster, noDiscovery),
       ])),
 

@@ -6,7 +6,7 @@ local parenthesised(expr) = if std.length(lines(expr)) > 1 || std.length(expr) >
 local isCompound(expr) = std.length([line for line in lines(expr) if std.substr(line, 0, 1) != ' ']) > 2;
 local endsInOperation(expr) =
   local words = std.splitLimit(expr, ' ', -1);
-  std.length(words) > 2 && std.member(['>', '>=', '==', '<', '+', '*', '/'], words[std.length(words) - 2]);
+  std.length(words) > 2 && std.member(['>', '>=', '==', '<', '<=', '+', '*', '/'], words[std.length(words) - 2]);
 local setOperand(expr) = if isCompound(expr) then indented(expr) else expr;
 local operand(expr) = if isCompound(expr) || endsInOperation(expr) then parenthesised(expr) else expr;
 local list(labels) = '(' + std.join(', ', labels) + ')';
@@ -26,6 +26,9 @@ local list(labels) = '(' + std.join(', ', labels) + ')';
 
   binary(left, operator, right):: operand(left) + '\n' + operator + '\n' + operand(right),
   on(operator, labels, exprs):: std.join('\n' + operator + ' on ' + list(labels) + '\n', std.map(setOperand, exprs)),
+  // Arithmetic or a comparison, where many series on the left share one on the right.
+  operate(left, operator, labels, right, copied=[])::
+    $.binary(left, operator + ' on ' + list(labels) + ' group_left ' + list(copied), right),
   and(left, labels, right):: $.on('and', labels, [left, right]),
   unless(left, labels, right):: $.on('unless', labels, [left, right]),
   any(exprs):: if std.length(exprs) == 1 then exprs[0] else std.join('\nor\n', std.map(setOperand, exprs)),

@@ -14,6 +14,27 @@ function(config)
     informer: cluster + ['source', 'controller', 'group', 'resource'],
     finalizer: cluster + ['group', 'resource', 'namespace', 'finalizer'],
     namespace: cluster + ['namespace'],
+    workload: cluster + ['namespace', 'workload_kind', 'workload'],
+    binding: cluster + ['binding', 'phase'],
+    incident: cluster + ['incident'],
+    // Every label by which some alert names its object.
+    subject: cluster + [
+      'namespace',
+      'workload_kind',
+      'workload',
+      'lease',
+      'lock',
+      'webhook',
+      'phase',
+      'configuration',
+      'binding',
+      'source',
+      'controller',
+      'group',
+      'version',
+      'resource',
+      'finalizer',
+    ],
   };
 
   // `compute` is given a function from a metric's name, and further matchers, to its selector.
@@ -46,6 +67,19 @@ function(config)
     q.over('sum_over_time', inStep, window, flapping.step);
 
   local all = {
+    incidentRoot: gauge('incident', 'incident_info', ['kind', 'group', 'resource', 'namespace', 'name']),
+    heldUp: gauge('incident', 'incident_held_up_objects', ['effect', 'api_resource', 'name']),
+    subjectPosition: gauge('subject', 'alert_subject_position', ['incident', 'cause']),
+
+    controllerState: gauge('workload', 'controller_state', ['state']),
+    controllerFailure: gauge('workload', 'controller_failure_info', ['reason', 'group', 'resource', 'failing_pod']),
+    controllerFailureRestarts: gauge('workload', 'controller_failure_restarts'),
+    controllerRunSeconds: gauge('workload', 'controller_failure_run_seconds'),
+    controllerMemoryLimit: gauge('workload', 'controller_memory_limit_bytes'),
+    controllerLoad: gauge('workload', 'controller_load_bytes', ['group', 'resource']),
+    controllerMemoryNeeded: gauge('workload', 'controller_memory_needed_bytes', ['bound']),
+    deadLockHolder: gauge('lease', 'lock_held_by_dead_pod', ['dead_pod']),
+
     webhookCalls: webhookIncrease('webhook_calls', config.webhookWindow),
     webhookDenials: webhookIncrease('webhook_denials', config.webhookWindow),
     webhookErrors: webhookIncrease('webhook_call_errors', config.webhookWindow, ['outcome']),
@@ -54,6 +88,10 @@ function(config)
     webhookProblem: gauge('webhook', 'webhook_problem', ['configuration', 'reason']),
     webhookRisk: gauge('webhook', 'webhook_risk', ['configuration', 'risk']),
     webhookCAExpiry: gauge('webhook', 'webhook_ca_expiry_timestamp_seconds', ['configuration']),
+    webhookCALifetime: gauge('webhook', 'webhook_ca_lifetime_seconds', ['configuration']),
+    webhookTimeoutUsed: gauge('webhook', 'webhook_timeout_used_ratio'),
+    policyProblem: gauge('binding', 'policy_problem', ['policy', 'reason']),
+    policyBlockedWorkloads: gauge('binding', 'policy_blocked_workloads', ['namespace']),
     blockedWorkloads: gauge('webhook', 'webhook_blocked_workloads', ['namespace']),
 
     leaseState: gauge('lease', 'lease_state', ['state']),

@@ -48,5 +48,6 @@ function(config)
 
   [{
     name: 'kube-vitals.rules',
-    rules: [steady, outage] + [{ record: name, expr: exprs[name] } for name in std.objectFields(exprs)],
+    rules: [steady, outage] + [{ record: name, expr: exprs[name] } for name in std.objectFields(exprs)]
+           + (import 'stories.libsonnet')(series).rules,
   }]

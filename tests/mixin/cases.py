@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tests.mixin.promtool import alert, between, rising, series
-from tests.mixin.published import ONSET, ca_expiry, deletion, informer, lease, webhook
+from tests.mixin.published import ONSET, ca_expiry, controller, deletion, informer, lease, webhook
 
 DAY = 86400
 FOR_EVER = (ONSET, float("inf"))
@@ -41,6 +41,27 @@ def of_lease(name, lock="lease", namespace="operators"):
     return {"namespace": namespace, "lease": name, "lock": lock}
 
 
+def of_workload(name):
+    return {"namespace": "operators", "workload_kind": "Deployment", "workload": name}
+
+
+def needing(name, low, high):
+    """In MiB, from the onset on."""
+    return [
+        series("controller_memory_needed_bytes", between(ONSET, value=size * 2**20), **of_workload(name), bound=bound)
+        for bound, size in (("low", low), ("high", high))
+    ]
+
+
+def slowed(name, share, calls):
+    ratio = series("webhook_timeout_used_ratio", between(ONSET, value=share), **of_webhook(name))
+    return [*webhook(name, calls=calls), ratio]
+
+
+def broken_policy(name, when):
+    return [series("policy_problem", when, binding=name, phase="validating", policy="limits", reason="param_missing")]
+
+
 def of_type(api_resource, **labels):
     resource, _, group = api_resource.partition(".")
     return {"api_resource": api_resource, "resource": resource, "group": group, **labels}
@@ -65,6 +86,101 @@ def size(api_resource, objects, size_bytes):
 OUTAGE = rising(12, ONSET)
 
 TROUBLES = {
+    "controller is killed for memory, and then crashes": Trouble(
+        [
+            *controller("net", "oom_killed", "suspect", "secrets", between(ONSET, 13)),
+            *controller("net", "crashing", "missing_type", "routes.net.io", between(13))[3:5],
+        ],
+        "ControllerDown",
+        of_workload("net"),
+        15,
+        "Deployment operators/net keeps crashing, because the cluster does not serve routes.net.io."
+        "\nFix: install that type again, or run a version that does not need it."
+        "\nNext: kubectl describe pod net-5d8-4nh -n operators",
+    ),
+    "controller has no pod": Trouble(
+        controller("absent", "not_running", "quota"),
+        "ControllerDown",
+        of_workload("absent"),
+        15,
+        "Deployment operators/absent has no Ready pod: a quota refuses them.\nFix: raise the namespace's quota."
+        "\nNext: kubectl describe deployment absent -n operators",
+    ),
+    "controller lacks a right": Trouble(
+        controller("refused", "forbidden", "list", "clusterroles.rbac.authorization.k8s.io"),
+        "ControllerForbidden",
+        of_workload("refused"),
+        15,
+        "Deployment operators/refused may not list clusterroles.rbac.authorization.k8s.io."
+        "\n6 restarts, the last 25s after start.\nFix: add that right to a role of the controller's service account."
+        "\nNext: kubectl describe pod refused-5d8-4nh -n operators",
+    ),
+    "controller does no work": Trouble(
+        controller("idle", "stalled", "no_status", "widgets.lab.io"),
+        "ControllerStalled",
+        of_workload("idle"),
+        15,
+        "Deployment operators/idle is Ready, but gives new widgets.lab.io no status."
+        "\nFix: save its log, and then restart it.\nNext: kubectl describe deployment idle -n operators",
+    ),
+    "controller is near its memory limit": Trouble(
+        controller("tight", "starting", when=between(0, 1)) + needing("tight", 280, 340),
+        "ControllerMemoryTight",
+        of_workload("tight"),
+        25,
+        "Deployment operators/tight still runs, but what it loads is near its memory limit."
+        "\nLimit 400Mi; it needs about 280Mi to 340Mi."
+        "\nFix: raise the limit, or have the controller filter what its informers load."
+        "\nNext: kubectl describe deployment tight -n operators",
+    ),
+    "evicted pod holds a lock for life": Trouble(
+        [series("lock_held_by_dead_pod", between(ONSET), **of_lease("for-life", "configmap"), dead_pod="old-1")],
+        "LockHeldByDeadPod",
+        of_lease("for-life", "configmap"),
+        15,
+        "The configmap operators/for-life is held for life by the pod old-1, which has ended. The pod that replaced "
+        "it waits for ever, and reconciles nothing.\nFix: delete the pod that has ended, and the lock goes with it."
+        "\nNext: kubectl describe pod old-1 -n operators",
+    ),
+    "webhook uses most of its time-out": Trouble(
+        slowed("tardy.io", 0.7, rising(5)),
+        "WebhookSlow",
+        of_webhook("tardy.io"),
+        25,
+        "The validating webhook tardy.io takes 70% of its time-out to answer. Every request that it intercepts waits "
+        f"that long, and a little more load will make its calls fail.{CONFIGURED}{SHOW_BACKEND}",
+    ),
+    "policy lacks its parameter": Trouble(
+        [
+            *broken_policy("limits-all", between(ONSET)),
+            series(
+                "policy_blocked_workloads",
+                2,
+                binding="limits-all",
+                phase="validating",
+                policy="limits",
+                namespace="shop",
+            ),
+        ],
+        "PolicyBroken",
+        {"binding": "limits-all", "phase": "validating"},
+        15,
+        "The validating admission policy limits, bound by limits-all, cannot be evaluated: param_missing. The requests "
+        "that it matches are refused, or pass unchecked.\nWorkloads that cannot create pods: 2 in shop."
+        "\nNext: kubectl get validatingadmissionpolicybindings limits-all -o yaml",
+    ),
+    "CA of a week is not renewed": Trouble(
+        ca_expiry("late.io", DAY // 2 + 60 * ONSET - 1, lifetime=7 * DAY),
+        "WebhookCAExpiring",
+        of_webhook("late.io") | {"configuration": "policies"},
+        25,
+    ),
+    "CA of a month enters its last tenth": Trouble(
+        ca_expiry("monthly.io", 3 * DAY + 60 * ONSET - 1, lifetime=30 * DAY),
+        "WebhookCAExpiring",
+        of_webhook("monthly.io") | {"configuration": "policies"},
+        25,
+    ),
     "fail-closed webhook refuses every call": Trouble(
         webhook("refuses.io", calls=OUTAGE, blocked=OUTAGE),
         "WebhookBlocking",
@@ -226,12 +342,14 @@ TROUBLES = {
         "--all-namespaces --as=system:serviceaccount:net:router",
     ),
     "controller dies before it watches": Trouble(
-        informer("pods", "dying", unsynced=FOR_EVER),
+        informer("pods", "system:serviceaccount:net:router", unsynced=FOR_EVER),
         "InformerNotSyncing",
-        of_informer("pods", "dying"),
+        of_informer("pods", "system:serviceaccount:net:router"),
         20,
-        "The informer of dying for pods does not sync: it starts and never finishes. The controller cannot start, or "
-        "acts on stale data.\nNext: kubectl get pods --all-namespaces",
+        "The informer of system:serviceaccount:net:router for pods does not sync: it starts and never finishes. "
+        "The controller cannot start, or "
+        "acts on stale data."
+        "\nNext: kubectl get pods --namespace=net --field-selector=spec.serviceAccountName=router",
     ),
     "expected type is not served": Trouble(
         informer("routes.net.io", unsynced=FOR_EVER, reason="not_found", expected=True),
@@ -268,7 +386,9 @@ TROUBLES = {
         of_informer("secrets", "router"),
         15,
         "The informer of router for secrets took 34s to sync. The controller does no work until its caches are full, "
-        "and a probe may kill it first.\nObjects: 900.\nSize: 90MiB.\nNext: kubectl get secrets --all-namespaces",
+        "and a probe may kill it first.\nObjects: 900.\nSize: 90MiB."
+        "\nFix: give it a startup probe, have it filter that informer, or delete the objects that nobody needs."
+        "\nNext: kubectl get --raw='/readyz?verbose'",
     ),
     "type has too many bytes": Trouble(
         size("reports.scan.io", 4000, between(ONSET, value=2**30, otherwise=2**20)),
@@ -276,7 +396,9 @@ TROUBLES = {
         of_type("reports.scan.io"),
         25,
         "Every controller that watches all reports.scan.io holds them in memory, and may be killed for it."
-        "\nObjects: 4000.\nSize: 1GiB.\nNext: kubectl get reports.scan.io --all-namespaces",
+        "\nObjects: 4000.\nSize: 1GiB."
+        "\nFix: delete the objects that nobody needs, or have controllers filter their informers."
+        "\nNext: kubectl top pods --all-namespaces --sort-by=memory",
         "info",
     ),
     "type has too many objects": Trouble(
@@ -344,6 +466,16 @@ TROUBLES = {
 BLIP = rising(30, ONSET, ONSET + 2)
 
 HARMLESS = {
+    "controller that is down for four minutes": controller(
+        "moved", "not_running", "not_ready", when=between(ONSET, 14)
+    ),
+    "parked controller": controller("parked", "scaled_to_zero"),
+    "controller with room to spare": controller("roomy", "starting", when=between(0, 1)) + needing("roomy", 200, 380),
+    "one slow call": slowed("once.io", 0.9, rising(1, ONSET, ONSET + 1)),
+    "webhook well within its time-out": slowed("quick.io", 0.45, rising(5)),
+    "policy that is being installed": broken_policy("new", between(ONSET, 13)),
+    "CA of a week that was just issued": ca_expiry("new.io", 7 * DAY, lifetime=7 * DAY),
+    "CA of a week on its sixth day": ca_expiry("due.io", DAY, lifetime=7 * DAY),
     "released lease": lease("released", "released"),
     "abandoned lease": lease("abandoned", "abandoned"),
     "dead ConfigMap lock beside a live Lease": lease("both", "abandoned", lock="configmap") + lease("both", required=1),

@@ -1,6 +1,6 @@
 """What the exporter publishes of one webhook, lock, informer or deletion."""
 
-from tests.mixin.promtool import between, rising, series
+from tests.mixin.promtool import DECLARED, between, rising, series
 
 # Every staged trouble begins in this minute, after a healthy stretch.
 ONSET = 10
@@ -25,9 +25,10 @@ def webhook(name, policy="Fail", phase="validating", calls=0, denials=0, problem
     ]
 
 
-def ca_expiry(name, value):
+def ca_expiry(name, value, lifetime=None):
     labels = {"webhook": name, "phase": "validating", "configuration": "policies"}
-    return [series("webhook_ca_expiry_timestamp_seconds", value, **labels)]
+    known = [series("webhook_ca_lifetime_seconds", lifetime, **labels)] if lifetime else []
+    return [series("webhook_ca_expiry_timestamp_seconds", value, **labels), *known]
 
 
 def lease(name, state="held", required=0, namespace="operators", lock="lease", latency=0, **changes):
@@ -73,3 +74,40 @@ def deletion(api_resource, namespace, finalizer, name="thing", objects=1, age=30
         series("finalizer_objects", between(0, end, objects), **own),
         series("finalizer_object_deletion_timestamp_seconds", between(0, end, -age), **own, name=name),
     ]
+
+
+def controller(name, state, reason="", api_resource="", when=None):
+    """It runs, but for the minutes `when` (by default from the onset on), in which it is in `state`."""
+    own, when = {"namespace": "operators", "workload_kind": "Deployment", "workload": name}, when or between(ONSET)
+    resource, _, group = api_resource.partition(".")
+    found = [
+        series("controller_info", 1, **own, service_account=name),
+        series("controller_memory_limit_bytes", 400 * 2**20, **own),
+        series("controller_state", lambda minute: None if when(minute) else 1, **own, state="running"),
+        series("controller_state", when, **own, state=state),
+    ]
+    crashes = state in ("oom_killed", "crashing", "forbidden")
+    if reason:
+        failing = {"reason": reason, "group": group, "resource": resource, "failing_pod": f"{name}-5d8-4nh" * crashes}
+        found.append(series("controller_failure_info", when, **own, **failing))
+    if crashes:
+        found.append(series("controller_failure_restarts", lambda minute: when(minute) and 6, **own))
+        found.append(series("controller_failure_run_seconds", lambda minute: when(minute) and 25, **own))
+    return found
+
+
+def incident(name, kind, resource, namespace, root, when=1):
+    return [
+        series(
+            "incident_info", when, incident=name, kind=kind, group="", resource=resource, namespace=namespace, name=root
+        )
+    ]
+
+
+def member(name, position, cause, when, **subject):
+    labels = dict.fromkeys(DECLARED["alert_subject_position"].labels, "") | {
+        "incident": name,
+        "cause": cause,
+        **subject,
+    }
+    return series("alert_subject_position", lambda minute: position if when(minute) else None, **labels)

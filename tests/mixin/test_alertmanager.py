@@ -9,7 +9,7 @@ import yaml
 from lab import mixin, programs
 from lab.monitoring import Alertmanager, Receiver
 from lab.waiting import holds, wait_for
-from tests.mixin.cases import of_informer, of_lease, of_type, of_webhook
+from tests.mixin.cases import of_informer, of_lease, of_type, of_webhook, of_workload
 from tests.mixin.promtool import INPUTS, alert, alerts_in, shipped_rules
 
 CONFIG = mixin.ROOT / "alerts/alertmanager.yaml"
@@ -68,6 +68,11 @@ INHIBITIONS = {
         [not_syncing("gadgets.lab.io"), not_syncing("gadgets.lab.io", "theirs")],
         [not_syncing("widgets.lab.io")],
     ),
+    "dead controller": (
+        alert("ControllerDown", **of_workload("a")),
+        [alert("ControllerMemoryTight", **of_workload("a"))],
+        [alert("ControllerMemoryTight", **of_workload("b"))],
+    ),
     "lost lease": (UNHELD, [alert("LeaseRenewSlow", **of_lease("a"))], [alert("LeaderFlapping", **of_lease("b"))]),
     "unavailable group": (NO_GROUP, [NAMESPACE, not_syncing("widgets.lab.io")], [not_syncing("pods"), stuck("a")]),
     "stuck finalizer": (
@@ -122,6 +127,7 @@ def test_amtool_accepts_the_file():
 
 def test_each_alert_goes_to_the_receiver_of_its_severity():
     receivers = {"critical": "kube-vitals-page", "warning": "kube-vitals-ticket", "info": "kube-vitals-info"}
+    receivers["none"] = "kube-vitals-null"
     for name, rule in alerts_in(shipped_rules()).items():
         routed = amtool("config", "routes", "test", f"--config.file={CONFIG}", f"alertname={name}")
         assert routed.strip() == receivers[rule["labels"]["severity"]], name

@@ -34,7 +34,9 @@ def test_fires_when_its_window_ends_and_not_before(trouble):
 
 def test_every_alert_has_a_described_trouble():
     covered = {"KubeVitals" + trouble.alert for trouble in TROUBLES.values() if trouble.description}
-    assert covered | {"KubeVitalsBlind", "KubeVitalsDown"} == set(promtool.alerts_in(promtool.shipped_rules()))
+    assert covered | {"KubeVitalsBlind", "KubeVitalsDown", "KubeVitalsPartOfIncident"} == set(
+        promtool.alerts_in(promtool.shipped_rules())
+    )
 
 
 def test_a_healthy_cluster_is_silent():
