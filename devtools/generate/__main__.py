@@ -1,6 +1,6 @@
 import sys
 
-from devtools.generate import deploy, metrics_doc, mixin_files
+from devtools.generate import deploy, kinds_doc, metrics_doc, mixin_files
 from lab.helm import DEPLOY, HelmError
 from lab.mixin import MixinError
 from lab.programs import MissingProgramError
@@ -8,6 +8,7 @@ from lab.programs import MissingProgramError
 try:
     mixin_files.write()
     deploy.generate(DEPLOY)
-    metrics_doc.PATH.write_text(metrics_doc.render())
+    for page in (kinds_doc, metrics_doc):
+        page.PATH.write_text(page.render())
 except (HelmError, MixinError, MissingProgramError, OSError) as error:
     sys.exit(str(error))

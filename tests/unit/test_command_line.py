@@ -35,6 +35,11 @@ def test_lists_repeat_or_take_commas():
     assert given.expected_types == (ResourceType("net.example.com", "routes"),)
 
 
+def test_thresholds_take_the_mixins_spelling():
+    given = settings("--threshold=LeaderFlapping.window=2d", "--threshold=ResourceLarge.bytes=2.5e+08")
+    assert given.thresholds == {"LeaderFlapping.window": 2 * 86400, "ResourceLarge.bytes": 250_000_000}
+
+
 def test_durations_and_addresses():
     given = settings(
         "--lease.abandoned-after=1h30m", "--apiserver-metrics.interval=500ms", "--web.listen-address=[::1]:9"
@@ -66,6 +71,10 @@ def test_type_selection(arguments, selected):
     [
         ([], "COMMAND"),
         (["serve", "--no-such-flag"], "--no-such-flag"),
+        (["serve", "--threshold=Flapping=3"], "there are "),
+        (["serve", "--threshold=LeaseRenewSlow.durationShare=10"], "a share from 0 to 1"),
+        (["serve", "--threshold=LeaderFlapping.restarts=many"], "takes a number"),
+        (["serve", "--threshold=LeaderFlapping.window=4"], "is not a duration"),
         (["serve", "--lease.abandoned-after=24"], "'24' is not a duration"),
         (["serve", "--apiserver-metrics.interval=0s"], "longer than 0"),
         (["serve", "--web.listen-address=8080"], "not an address"),

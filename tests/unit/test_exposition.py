@@ -1,11 +1,14 @@
-from devtools.generate import metrics_doc
+import pytest
+
+from devtools.generate import kinds_doc, metrics_doc
 from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.outputs import collector, metrics
 from kube_vitals.outputs.series import leases
 
 
-def test_the_metrics_page_is_generated_from_the_declarations():
-    assert metrics_doc.PATH.read_text() == metrics_doc.render(), "run `make generate`"
+@pytest.mark.parametrize("page", [kinds_doc, metrics_doc])
+def test_the_manuals_tables_are_generated_from_the_declarations(page):
+    assert page.PATH.read_text() == page.render(), "run `make generate`"
 
 
 def test_no_label_collides_with_one_that_prometheus_adds():
