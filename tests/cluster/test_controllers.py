@@ -188,7 +188,9 @@ def test_a_lifelong_lock_is_reported_only_once_its_pod_is_known_to_be_dead(clust
     cluster.api.delete(leader)
     away.run_successor(leader)
 
-    _, dead = operator("lifelong").evict_lifelong_leader()
+    # It runs as an account with no rights, so only its lock reveals it.
+    lifelong = Operator(cluster, node, "lifelong", serviceAccountName="default")
+    _, dead = lifelong.evict_lifelong_leader()
     found = wait_for_finding(exporter, "lock_held_by_dead_pod", "lifelong-lock")
     assert found["advice"].startswith(f"Delete the pod {dead['metadata']['name']}")
     assert found["controller"]["name"] == "lifelong"

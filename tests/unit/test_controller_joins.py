@@ -251,3 +251,12 @@ def test_a_crash_does_not_explain_a_service_that_was_deleted(world):
     world.vitals.webhooks.backends["hooks", "hook"].service.sync.syncs = 1
     operator.crash_loop()
     assert chain(world) == {"controller_crashing": [], "webhook_unavailable": []}
+
+
+@pytest.mark.parametrize(("rules", "blamed"), [([rule("acme.io", "widgets")], None), ([WIDGETS], "ci/unused")])
+def test_an_unused_account_is_a_removed_controller_only_if_nothing_else_could_be_the_owner(world, rules, blamed):
+    grant(world, "ci", "unused", *rules)
+    signal_of(world).directory.unused_accounts.add(("ci", "unused"))
+    assert owner(world) == "ci/unused"
+    FakeOperator(world, "ops/admin", [rule("*", "*")])
+    assert owner(world) == blamed

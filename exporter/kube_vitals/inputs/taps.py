@@ -8,4 +8,4 @@ class Tap(NamedTuple):
     """How a second input shares a type's metadata watch. Its codec keeps what the plain one does."""
 
     codec: MetadataCodec
-    observer: Observer
+    observer: Observer | None

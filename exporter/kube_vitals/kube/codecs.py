@@ -11,7 +11,8 @@ from kube_vitals.kube.errors import StreamError
 from kube_vitals.kube.framing import Framer, LengthFramer, LineFramer
 from kube_vitals.model.cache import Key
 from kube_vitals.model.controller_objects import DatedObject
-from kube_vitals.model.objects import LEADER_ANNOTATION, FullMeta, FullObject, Object, Schema
+from kube_vitals.model.lifelong_locks import LifelongLock, OwnedMeta, OwnedObject
+from kube_vitals.model.objects import LEADER_ANNOTATION, Object, Schema
 from kube_vitals.model.records import LockRecord, Marked, Terminating
 
 T = TypeVar("T")
@@ -111,13 +112,13 @@ def _metadata_accept(kind: str) -> str:
 
 
 class MetadataCodec(Codec[Marked]):
-    """Keeps terminating objects, legacy leader locks, or both. Prefers protobuf, which spares the API server."""
+    """Keeps terminating objects, locks that are not Leases, or both. Prefers protobuf, which spares the API server."""
 
     list_accept = _metadata_accept("PartialObjectMetadataList")
     watch_accept = _metadata_accept("PartialObjectMetadata")
 
     def __init__(self, *, terminating: bool = True, locks: bool = False) -> None:
-        super().__init__(FullObject, lambda found: self._mark(found.metadata))
+        super().__init__(OwnedObject, lambda found: self._mark(found.metadata))
         self._terminating = terminating
         self._locks = locks
 
@@ -125,7 +126,7 @@ class MetadataCodec(Codec[Marked]):
         if content_type != protobuf.CONTENT_TYPE:
             return super().page(content_type, body)
         page = protobuf.parse_list(body[4:]).body
-        may_hold_locks = self._locks and _LEADER_KEY in body
+        may_hold_locks = self._locks and (_LEADER_KEY in body or protobuf.POD_OWNER in body)
         kept = {
             (meta.namespace, meta.name): item
             for meta in (found.metadata for found in page.items)
@@ -145,14 +146,17 @@ class MetadataCodec(Codec[Marked]):
             raise StreamError.of_status(status.code, status.message)
         brief = protobuf.parse_brief(envelope).body.metadata
         item = None
-        if brief.deleted or kind == "BOOKMARK" or (self._locks and _LEADER_KEY in envelope):
+        may_be_lock = self._locks and (_LEADER_KEY in envelope or protobuf.POD_OWNER in envelope)
+        if brief.deleted or kind == "BOOKMARK" or may_be_lock:
             meta = protobuf.full_meta(protobuf.parse_object(envelope).body.metadata)
             item = self._mark(meta)
             if kind == "BOOKMARK" and meta.annotations.initial_events_end:
                 kind = LIST_END
         return kind, brief.version, (brief.namespace, brief.name), item
 
-    def _mark(self, meta: FullMeta) -> Marked | None:
+    def _mark(self, meta: OwnedMeta) -> Marked | None:
         terminating = Terminating.of(meta) if self._terminating else None
         lock = LockRecord.of_annotation(meta) if self._locks else None
-        return Marked(terminating, lock) if terminating or lock else None
+        if terminating or lock:
+            return Marked(terminating, lock)
+        return LifelongLock.of(meta) if self._locks else None

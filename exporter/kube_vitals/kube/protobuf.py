@@ -10,19 +10,20 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from msgspec import Raw
 
+from kube_vitals.model.lifelong_locks import NamedOwner, OwnedMeta
 from kube_vitals.model.objects import (
     IGNORE_ANNOTATION,
     INITIAL_EVENTS_END_ANNOTATION,
     LEADER_ANNOTATION,
     Annotations,
-    FullMeta,
     ManagedFields,
-    Owner,
 )
 
 CONTENT_TYPE = "application/vnd.kubernetes.protobuf"
 # Every object comes in an envelope that follows these bytes.
 MAGIC = b"k8s\x00"
+# How an owner reference to a pod begins.
+POD_OWNER = b"\x0a\x03Pod"
 
 _SCHEMA = {
     "Bytes": {1: "bytes raw"},
@@ -32,7 +33,7 @@ _SCHEMA = {
     "BriefEnvelope": {2: "Brief body"},
     "Time": {1: "int64 seconds"},
     "Pair": {1: "string key", 2: "bytes value"},
-    "Owner": {1: "string kind", 4: "string uid"},
+    "Owner": {1: "string kind", 3: "string name", 4: "string uid"},
     "ManagedFields": {1: "string manager", 4: "Time time", 7: "Bytes fields"},
     "Meta": {
         1: "string name",
@@ -103,12 +104,12 @@ def split_watch_event(frame: bytes) -> tuple[str, bytes]:
     return frame[2 : 2 + frame[1]].decode(), frame[start:]
 
 
-def full_meta(meta: Any) -> FullMeta:
+def full_meta(meta: Any) -> OwnedMeta:
     """A Meta message as the value that its JSON form decodes to."""
     annotations = {
         _ANNOTATION_FIELDS[pair.key]: _text(pair.value) for pair in meta.annotations if pair.key in _ANNOTATION_FIELDS
     }
-    return FullMeta(
+    return OwnedMeta(
         name=_text(meta.name),
         namespace=_text(meta.namespace),
         resource_version=_text(meta.version),
@@ -117,7 +118,9 @@ def full_meta(meta: Any) -> FullMeta:
         deletion_timestamp=_time(meta.deleted),
         labels={_text(pair.key): _text(pair.value) for pair in meta.labels},
         finalizers=tuple(map(_text, meta.finalizers)),
-        owner_references=tuple(Owner(_text(owner.kind), _text(owner.uid)) for owner in meta.owners),
+        owner_references=tuple(
+            NamedOwner(_text(owner.kind), _text(owner.uid), _text(owner.name)) for owner in meta.owners
+        ),
         managed_fields=tuple(
             ManagedFields(_text(entry.manager), _time(entry.time), Raw(entry.fields.raw)) for entry in meta.managed
         ),

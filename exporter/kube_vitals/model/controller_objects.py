@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import field
 
+from kube_vitals.model.lifelong_locks import NamedOwner
 from kube_vitals.model.objects import IGNORE_ANNOTATION, ManagedFields, Schema
 from kube_vitals.model.webhook_objects import Selector
 
@@ -14,12 +15,6 @@ class Markers(Schema, frozen=True):
     ignore: str = field(name=IGNORE_ANNOTATION, default="")
     controller: str = field(name=CONTROLLER_ANNOTATION, default="")
     revision: str = field(name="deployment.kubernetes.io/revision", default="")
-
-
-class NamedOwner(Schema, frozen=True):
-    kind: str = ""
-    name: str = ""
-    uid: str = ""
 
 
 class DatedMeta(Schema, frozen=True):

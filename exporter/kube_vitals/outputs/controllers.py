@@ -31,8 +31,7 @@ _UNHELD = (LockState.EXPIRED, LockState.RELEASED)
 class Overview:
     def __init__(self, vitals: Vitals, only: str | None) -> None:
         """`only` is NAMESPACE/NAME."""
-        signal = vitals.get(ControllerSignal)
-        assert signal
+        signal = ControllerSignal.of(vitals)
         report = self._report = diagnose(vitals)
         self._detailed = only is not None
         self._informers = list(vitals.informer_rows())
@@ -109,6 +108,7 @@ class Overview:
                 | {"state": lock.state, "likely": controller.locks[lock.ref].likely}
                 for lock in verdict.locks
             ],
+            "lifelong_locks": [{"name": ref.name, "pod": pod.name} for ref, pod in controller.lifelong_locks.items()],
             "webhooks": [
                 {"name": webhook.id.name, "phase": webhook.id.phase, "configuration": webhook.configuration}
                 for webhook in verdict.webhooks
@@ -146,6 +146,10 @@ class Overview:
                 f"{lock.ref.namespace}/{lock.ref.name}: {lock.state}"
                 + (f" (likely its own: {join.why})" if (join := controller.locks[lock.ref]).likely else "")
                 for lock in verdict.locks
+            ]
+            + [
+                f"{ref.namespace}/{ref.name}: held for life by {pod.name}"
+                for ref, pod in controller.lifelong_locks.items()
             ],
             "webhooks": [f"{webhook.id.name} ({webhook.id.phase})" for webhook in verdict.webhooks],
             "APIs": verdict.api_services,
@@ -178,7 +182,7 @@ def _row(verdict: Verdict) -> tuple[str, ...]:
     workload, record, live = controller.workload, controller.record, controller.live_pods()
     ready = sum(pod.ready for pod in live) if len(live) >= record.ready else record.ready
     counts = {
-        "lock": len(verdict.locks),
+        "lock": len(verdict.locks) + len(controller.lifelong_locks),
         "webhook": len(verdict.webhooks),
         "API": len(verdict.api_services),
         "deletion": sum(len(hold.objects) for hold in verdict.holds),

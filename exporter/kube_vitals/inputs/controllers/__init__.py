@@ -18,8 +18,7 @@ from kube_vitals.signals.controllers.state import CLUSTER_SCOPED, FOLLOWED, Cont
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
     vitals, scope = context.vitals, context.vitals.settings.scope
-    signal = vitals.get(ControllerSignal)
-    assert signal
+    signal = ControllerSignal.of(vitals)
     reader = Reader(context, signal)
     context.taps.append(reader.tap)
     async with context.tasks() as tasks:

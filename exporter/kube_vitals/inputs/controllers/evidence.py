@@ -1,4 +1,4 @@
-"""What is read only about a controller that looks ill: Events, logs, leader-for-life locks, and waiting objects."""
+"""What is read only about a controller that looks ill: Events, logs and waiting objects."""
 
 import asyncio
 from contextlib import suppress
@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from kube_vitals.inputs.controllers.backlog import Backlog
 from kube_vitals.inputs.controllers.source import Source
-from kube_vitals.kube.codecs import Codec, MetadataCodec
+from kube_vitals.kube.codecs import Codec
 from kube_vitals.kube.errors import ApiError
 from kube_vitals.kube.listing import field_is
-from kube_vitals.model.controller_objects import DatedObject, ReconciledObject, unix
+from kube_vitals.model.controller_objects import ReconciledObject, unix
 from kube_vitals.model.known_failures import KnownFailure, recognise
 from kube_vitals.model.pods import Container, Run
-from kube_vitals.model.resources import CONFIG_MAPS, EVENTS, PODS, ServedType
+from kube_vitals.model.resources import EVENTS, PODS, ServedType
 from kube_vitals.model.text import shortened
 from kube_vitals.model.webhook_objects import Event
 from kube_vitals.model.workloads import CreateFailure, WorkloadId
@@ -42,16 +42,6 @@ class _Sighting(NamedTuple):
         return cls(min(times), max(times), shortened(event.message)) if times else None
 
 
-def _lifelong_owner(config_map: DatedObject) -> str | None:
-    """The uid of the pod that owns a leader-for-life lock: an empty ConfigMap with that one owner."""
-    meta = config_map.metadata
-    if [owner.kind for owner in meta.owner_references] != ["Pod"] or meta.annotations.ignore == "true":
-        return None
-    fields = b"".join(bytes(entry.fields_v1) for entry in meta.managed_fields)
-    empty = b'"f:data"' not in fields and b'"f:binaryData"' not in fields
-    return meta.owner_references[0].uid if empty and (fields or "lock" in meta.name) else None
-
-
 def _waits(found: ReconciledObject) -> bool:
     meta, status = found.metadata, found.status
     if meta.deletion_timestamp or meta.annotations.ignore == "true":
@@ -63,9 +53,6 @@ def _waits(found: ReconciledObject) -> bool:
 
 
 _EVENT, _WAITS = Codec(Event, _Sighting.of), Codec(ReconciledObject, _waits)
-_LOCK = Codec(DatedObject, _lifelong_owner)
-# A ConfigMap's data is none of the exporter's business.
-_LOCK.list_accept = MetadataCodec.list_accept.partition(",")[2]
 
 
 class Evidence:
@@ -75,14 +62,12 @@ class Evidence:
         self._source = source
         self._signal = signal
         self._explained: set[tuple[str, str, float]] = set()
-        self._finished_pods: set[str] = set()
         self._refusals = Backlog[WorkloadId](source.clock, asyncio.Event())
-        self._locks = Backlog[WorkloadId](source.clock, asyncio.Event())
         self._places = asyncio.Semaphore(4)
 
     async def gather(self) -> None:
         known, now = self._signal.directory.known, self._source.clock.now()
-        crashes, finished = {}, set()
+        crashes = {}
         for controller in self._signal.controllers():
             record, live = controller.record, controller.live_pods()
             for _, container in looping(controller, now)[:3] if controller.runs else ():
@@ -97,14 +82,9 @@ class Evidence:
                 self._refusals.add(record.id)
             else:
                 controller.refused_pods = None
-            ended = {pod.uid for pod in controller.pods or () if pod.finished} if live else set()
-            finished |= ended
-            if controller.lifelong_locks or ended - self._finished_pods:
-                self._locks.add(record.id, urgent=bool(ended - self._finished_pods))
         reads = [self._explain(*crashes[key]) for key in crashes.keys() - self._explained]
-        self._explained, self._finished_pods = set(crashes), finished
+        self._explained = set(crashes)
         reads += [self._read_refusal(known[workload]) for workload in self._refusals.take() if workload in known]
-        reads += [self._read_locks(known[workload]) for workload in self._locks.take() if workload in known]
         await asyncio.gather(*reads, self._confirm_waiting())
 
     async def _explain(self, controller: Controller, container: Container, run: Run) -> None:
@@ -151,15 +131,6 @@ class Evidence:
         fresh = newest is not None and self._source.clock.now() - newest.last < _REFUSAL_LASTS
         controller.refused_pods = CreateFailure(newest.first, newest.message) if newest and fresh else None
         self._refusals.done(workload, fruitful=controller.refused_pods != before)
-
-    async def _read_locks(self, controller: Controller) -> None:
-        namespace, before = controller.workload.namespace, controller.lifelong_locks
-        with suppress(ApiError):
-            async with self._places:
-                owners = await self._source.all(CONFIG_MAPS, namespace, _LOCK)
-            ended = {pod.uid for pod in controller.pods or () if pod.finished}
-            controller.lifelong_locks = {uid: CONFIG_MAPS.ref(*key) for key, uid in owners.items() if uid in ended}
-        self._locks.done(controller.workload, fruitful=controller.lifelong_locks != before)
 
     async def _events(self, namespace: str, name: str, reason: str) -> list[_Sighting]:
         selector = f"{field_is('involvedObject.name', name)},reason={reason}"

@@ -16,11 +16,11 @@ from kube_vitals.kube.pacing import wait
 from kube_vitals.kube.peeking import MarkerCodec, Writes, WritesCodec
 from kube_vitals.model.cache import Key
 from kube_vitals.model.controller_objects import CONTROLLER_ANNOTATION
-from kube_vitals.model.resources import PODS, SERVICES, ResourceType
+from kube_vitals.model.resources import CONFIG_MAPS, PODS, SERVICES, ResourceType
 from kube_vitals.model.workloads import REPLICATED
 from kube_vitals.signals.controllers.progress import StatusWrites, Waiting
 from kube_vitals.signals.controllers.search import Clue
-from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
+from kube_vitals.signals.controllers.state import FOLLOWED, ControllerSignal, is_custom
 
 # Locks and webhooks belong to other signals, and are looked at this often.
 _TICK = 2.0
@@ -60,6 +60,8 @@ class Reader:
         if type_ in mirrors.CODECS or type_ == SERVICES:
             relay = _Relay(partial(self._mirrors.listed, type_), partial(self._mirrors.changed, type_))
             return Tap(MetadataCodec(terminating=terminating), relay)
+        if type_ == CONFIG_MAPS:  # only where the leases signal, whose watch keeps the same, is off
+            return Tap(MetadataCodec(terminating=terminating, locks=True), None)
         if is_custom(type_):
             note = partial(self._note_writes, type_)
             return Tap(WritesCodec(note, terminating=terminating), _Relay(partial(self._doubt, type_), lambda _: None))
@@ -71,12 +73,19 @@ class Reader:
         while not (vitals.informers.settled() and all(c.settled(vitals.clock.monotonic()) for _, c in vitals.caches())):
             await asyncio.sleep(0.05)
         signal.progress_at = vitals.clock.monotonic()
+        self._read_everything_anew()
         while True:
             self._wake.clear()
             await self._round()
             signal.first_pass_done = True
             await wait(self._wake, _TICK)
             await asyncio.sleep(_PAUSE)
+
+    def _read_everything_anew(self) -> None:
+        """If this task has crashed, the reads that it had taken on are lost."""
+        for type_ in FOLLOWED:
+            if (tap := self.tap(type_)) and tap.observer:
+                tap.observer.listed()
 
     async def _round(self) -> None:
         signal, pods = self._signal, self._pods

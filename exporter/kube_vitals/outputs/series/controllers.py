@@ -74,8 +74,7 @@ _MOST_FINALIZERS = 20
 
 
 def sources(vitals: Vitals) -> Iterator[Source]:
-    signal = vitals.get(ControllerSignal)
-    assert signal
+    signal = ControllerSignal.of(vitals)
     yield "controllers", samples(signal)
 
 

@@ -52,8 +52,8 @@ class Controller:
         self.services: set[Key] = set()
         # The same static pod on other nodes.
         self.peers: list[Controller] = []
-        # Leader-for-life locks whose owner is one of its pods, by that pod's uid.
-        self.lifelong_locks: dict[str, ObjectRef] = {}
+        # Leader-for-life locks, each with the pod of its own that owns it.
+        self.lifelong_locks: dict[ObjectRef, PodRecord] = {}
         # From an Event, for the kinds whose status does not say.
         self.refused_pods: CreateFailure | None = None
         self.lost_rights: list[LostRight] = []
@@ -134,7 +134,6 @@ class Controller:
                 if run and not pod.deleting and not (container.init and run.reason == "completed"):
                     exits[key] = self._note_run(run, pod, self.first_exits.get(key))
         self._restart_counts, self.first_exits = counts, exits
-        self.lifelong_locks = {pod.uid: ref for pod in self.pods if (ref := self.lifelong_locks.get(pod.uid))}
         live = self.live_pods()
         if not self.record.wanted or any(pod.ready for pod in live):
             self.unready_since = None

@@ -6,6 +6,7 @@ The input writes what it has read, and then calls `rejoin`, which also says wher
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from kube_vitals.model.cache import Key
+from kube_vitals.model.lifelong_locks import NamedOwner
 from kube_vitals.model.records import Labels, LockRecord
 from kube_vitals.model.resources import DNS_LABEL, ObjectRef, ResourceType
 from kube_vitals.model.roles import ANY
@@ -37,6 +38,7 @@ class Directory:
         self.unused_accounts: set[Key] = set()
         # The name of a holder's pod -> its namespace, where that is not the lock's.
         self.holder_namespaces: dict[str, str] = {}
+        self.lifelong_locks: dict[ObjectRef, NamedOwner] = {}
         # `rejoin` derives the rest.
         self.clues: dict[str, frozenset[Clue]] = {}
         self.unjoined: dict[ObjectRef, LockRecord] = {}
@@ -78,6 +80,7 @@ class Directory:
             if not controller.removed:  # its roles may have gone with it, and they say what it owned
                 controller.observe_rights(self.roles.of(controller.account), now)
         self._join_locks(locks)
+        self._join_lifelong_locks()
         self._join_services({*webhook_services, *self.api_services.values()})
         self._gather_clues()
         for controller in self.known.values():
@@ -114,6 +117,11 @@ class Directory:
                 found[0].locks[ref] = found[1]
         self._held = held
 
+    def _join_lifelong_locks(self) -> None:
+        by_owner = {owner.uid: ref for ref, owner in self.lifelong_locks.items()}
+        for one in self.known.values():
+            one.lifelong_locks = {by_owner[pod.uid]: pod for pod in one.pods or () if pod.uid in by_owner}
+
     def _join_services(self, services: set[Key]) -> None:
         present = grouped((one.workload.namespace, one) for one in self.known.values() if not one.removed)
         by_service = {
@@ -138,6 +146,10 @@ class Directory:
             clues.append((ref.namespace, Clue("name", name_in_lock(ref.name))))
             if host := host_of(record.holder):
                 clues.append((self.holder_namespaces.get(host, ref.namespace), Clue("host", host)))
+        joined = {ref for one in self.known.values() for ref in one.lifelong_locks}
+        clues += [
+            (ref.namespace, Clue("host", pod.name)) for ref, pod in self.lifelong_locks.items() if ref not in joined
+        ]
         # A binding can name any text as a namespace, and that must not go into a URL.
         self.clues = {
             namespace: frozenset(found)
@@ -154,7 +166,8 @@ class Directory:
         if controller.record.account and not accounts.isdisjoint(self.roles.reconcilers):
             controller.last_had_rights = now
         grounds = {
-            "lock": bool(controller.locks) or any(peer.locks for peer in self._copies(controller)),
+            "lock": bool(controller.locks or controller.lifelong_locks)
+            or any(peer.locks for peer in self._copies(controller)),
             "webhook": not controller.services.isdisjoint(webhook_services),
             "api_service": not controller.services.isdisjoint(self.api_services.values()),
             # Losing its rights is one way for a controller to fail, so that must not hide it.

@@ -71,7 +71,14 @@ class Ownership:
             for one in self._by_program.get(manager, ())
             if not one.rights.grants or one.rights.allows((*_READ, *UPDATE), type_, None) or _lost(one, type_)
         }
-        return list(writers.values()) or next(filter(None, self._by_role(type_, finalizer, managers)), [])
+        if writers:
+            return list(writers.values())
+        found = next(filter(None, self._by_role(type_, finalizer, managers)), [])
+        # An unused account may be a deploy script's, while the real controller runs under a wildcard role.
+        if found and all(_is_any_account(owner.controller, type_) for owner in found):
+            rivals = (one for one in self._by_group.get("*", ()) if not one.removed)
+            return [] if any(one.rights.allows(UPDATE, type_, None) for one in rivals) else found
+        return found
 
     def _by_role(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> Iterable[list[Owner]]:
         """The strongest kind of hint first."""
@@ -126,6 +133,13 @@ class Ownership:
         )
         domains = grouped((_registered(group), group) for group in writers)
         return {domain: {group: writers[group] for group in groups} for domain, groups in domains.items()}
+
+
+def _is_any_account(controller: Controller, type_: ResourceType) -> bool:
+    """Whether it is known only as an account, whose rights a person or a script might have as well."""
+    telling = {f"{type_.resource}/status", f"{type_.resource}/finalizers", "*/status", "*/finalizers", "leases"}
+    rules = controller.rights.rules()
+    return controller.workload.kind == "ServiceAccount" and all(telling.isdisjoint(rule.resources) for rule in rules)
 
 
 def _registered(domain: str) -> str:

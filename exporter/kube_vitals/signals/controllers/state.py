@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Self, cast
 
 from kube_vitals.model import builtin_types, text
 from kube_vitals.model.cache import Cache
+from kube_vitals.model.lifelong_locks import LifelongLock, NamedOwner
 from kube_vitals.model.records import LockRecord, Marked, Terminating
-from kube_vitals.model.resources import API_SERVICES, PODS, Discovery, ObjectRef, ResourceType
+from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, PODS, Discovery, ObjectRef, ResourceType
 from kube_vitals.model.roles import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.model.workloads import REPLICATED, WorkloadId
@@ -39,6 +40,7 @@ _TRUST_UNSEEN_FOR = 60
 # A read that never answers must not hold up readiness.
 _STALLED_AFTER = 5.0
 _REMEMBERED_DELETIONS = 500
+_REJOIN_AT_LEAST_EVERY = 600
 _RUNS_WITH_A_LOAD = 3
 
 
@@ -73,6 +75,13 @@ class ControllerSignal(Signal):
     @classmethod
     def create(cls, vitals: "Vitals") -> Self | None:
         return cls(vitals) if "controllers" in vitals.settings.collectors else None
+
+    @classmethod
+    def of(cls, vitals: "Vitals") -> Self:
+        """For the parts of this signal, which run only when it is switched on."""
+        signal = vitals.get(cls)
+        assert signal
+        return signal
 
     def controllers(self) -> list[Controller]:
         return [controller for controller in self.directory.controllers if not controller.removed]
@@ -139,14 +148,17 @@ class ControllerSignal(Signal):
             for key, backend in (vitals.webhooks.backends.items() if vitals.webhooks else ())
             if backend.service.sync.syncs
         }
-        joined = {ref: record.holder for ref, record in locks.items()}, unheld, selectors, vitals.clock.now() // 600
+        directory.roles.complete = all(self.is_watched(type_) and type_ not in self.failures for type_ in ROLE_TYPES)
+        directory.lifelong_locks = self._lifelong_locks()
+        holders = {ref: record.holder for ref, record in locks.items()}
+        # What is remembered for a day has to be forgotten even if nothing changes.
+        joined = holders, unheld, directory.lifelong_locks, selectors, vitals.clock.now() // _REJOIN_AT_LEAST_EVERY
         if not changed and joined == self._joined:
             return False
         self._joined = joined
         aggregated = set(directory.api_services.values())
         known = {key: labels for key, labels in directory.selectors.items() if key in aggregated} | selectors
         directory.selectors = {key: labels for key, labels in known.items() if labels is not None}
-        directory.roles.complete = all(self.is_watched(type_) and type_ not in self.failures for type_ in ROLE_TYPES)
         directory.rejoin(locks, unheld, selectors.keys(), vitals.clock.now())
         starts = (container.running_since or 0 for one in directory.controllers for _, container in one.containers())
         self.newest_start = max(starts, default=0)
@@ -189,6 +201,12 @@ class ControllerSignal(Signal):
             yield Gap("further controllers", "too_many", f"only {MAX_WORKLOADS:,} workloads are tracked")
         if self.crowded:
             yield Gap(f"bare pods in {listing(sorted(self.crowded))}", "too_many", "there are too many to read")
+
+    def _lifelong_locks(self) -> dict[ObjectRef, NamedOwner]:
+        feeds = self.vitals.leases.feeds if self.vitals.leases else {}
+        caches = [feed.cache for (type_, _), feed in feeds.items() if type_ == CONFIG_MAPS] or self._caches(CONFIG_MAPS)
+        items = (item for cache in caches for item in cache.items.items())
+        return {CONFIG_MAPS.ref(*key): item.pod for key, item in items if isinstance(item, LifelongLock)}
 
     def _may_watch(self) -> bool:
         return not self.vitals.watches_types or self.vitals.informers.discovery is not None

@@ -102,11 +102,7 @@ class Judge:
         if verdict.health.state is State.RUNNING:
             self._check_work(verdict)
         if seen and controller.live_pods():
-            verdict.dead_holders = [
-                DeadHolder(lock, pod)
-                for pod in controller.pods or ()
-                if pod.finished and (lock := controller.lifelong_locks.get(pod.uid))
-            ]
+            verdict.dead_holders = [DeadHolder(*held) for held in controller.lifelong_locks.items() if held[1].finished]
         return verdict
 
     def _check_work(self, verdict: Verdict) -> None:

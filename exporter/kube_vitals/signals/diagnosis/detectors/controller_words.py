@@ -1,40 +1,18 @@
 """The words of findings on controllers: what happened, the evidence, what waits, the fix and one command."""
 
 from collections.abc import Callable, Iterator
-from statistics import median
 
 from kube_vitals.model import text
-from kube_vitals.model.load_memory import memory_needed
 from kube_vitals.model.resources import PODS
 from kube_vitals.signals.controllers.changes import ago, changes
 from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
 from kube_vitals.signals.diagnosis.detection import Survey, Words
+from kube_vitals.signals.diagnosis.detectors.crash_words import crashing, describe, oom_killed, runs
 from kube_vitals.signals.gaps import listing
 from kube_vitals.signals.leases.board import State as LockState
 
-# A type that would take less of the limit than this is named, but is not advised on.
-_PLAUSIBLE_SHARE = 0.25
-_CRASHES = {
-    "probe": (
-        "is killed by its probe",
-        "See what it does in that time. If it is only slow to start, give it a start-up probe with more room.",
-    ),
-    "missing_type": (
-        "crashes, because the cluster does not serve {type}",
-        "Install that CRD again, or run a version of the controller that does not need it.",
-    ),
-    "lost_leadership": (
-        "exits, because it keeps losing its leader lock",
-        "Find what delays its calls to the API server, or raise its lease duration and renew deadline together.",
-    ),
-    "cache_timeout": (
-        "exits, because its caches do not fill in time",
-        "Look in its log for an earlier error on a list. The kind in the time-out's own line is seldom the cause.",
-    ),
-    "exits": ("keeps crashing", "Read the log of its last run, and undo what changed before the first crash."),
-}
 _OBSTACLES = {
     "unschedulable": ("no node can take its pod", "Make room on a node, or relax the pod's requests or constraints."),
     "image": ("its image cannot be pulled", "Correct the image's name, or the credentials for its registry."),
@@ -69,60 +47,6 @@ def of_dead_holder(survey: Survey, verdict: Verdict, dead: DeadHolder) -> Words:
     )
 
 
-def _oom_killed(survey: Survey, verdict: Verdict) -> Words:
-    controller, health, signal = verdict.controller, verdict.health, _signal(survey)
-    limit = health.container.memory_limit if health.container else None
-    evidence = [*_runs(survey, verdict)]
-    evidence.append(
-        f"its memory limit is {text.size(limit)}" if limit else "it has no memory limit, so its node ran out"
-    )
-    summary, advice = "is killed for memory", "Raise its memory limit." if limit else "Give it a memory request."
-    if health.type:
-        load = signal.interrupted_load(controller)
-        informers = survey.vitals.informers
-        stored = None if load and load.namespace else informers.sizes().get(health.type)
-        needed = memory_needed(stored, load.streaming if load else None) if stored else None
-        count = text.count(int(informers.objects().get(health.type, 0)), "object")
-        bulk = f"{text.size(stored)} of {health.type} need about {needed}" if stored else ""
-        if load:
-            summary += f" while it loads {health.type}"
-            evidence += [f"it had been loading them for {text.duration(load.seconds)} when it was killed", bulk]
-        else:
-            evidence.append(
-                f"the suspect is {health.type}, the largest type that it may list ({bulk or count}); "
-                "it was not seen loading them"
-            )
-        if load or not (needed and limit) or needed.high > limit * _PLAUSIBLE_SHARE:
-            advice = (
-                f"{advice[:-1]}, or have it filter its informer on {health.type}{'' if load else ', if it has one'}."
-            )
-    return Words(summary, _describe(survey, verdict), list(filter(None, evidence)), advice)
-
-
-def _crashing(survey: Survey, verdict: Verdict) -> Words:
-    controller, health, signal = verdict.controller, verdict.health, _signal(survey)
-    assert health.pod and health.container
-    summary, advice = _CRASHES[health.reason]
-    summary, evidence = summary.format(type=health.type), [*_runs(survey, verdict)]
-    if health.failure:
-        evidence.append(f"its last words were recognised as: {health.failure.reason.replace('_', ' ')}")
-    if health.reason != "lost_leadership" and (load := signal.interrupted_load(controller)):
-        summary += f" while it loads {load.type}"
-        evidence.append(f"it had been loading them for {text.duration(load.seconds)} when its run ended")
-        if stored := None if load.namespace else survey.vitals.informers.sizes().get(load.type):
-            limit = f"; its limit is {text.size(limit_bytes)}" if (limit_bytes := controller.memory_limit) else ""
-            evidence.append(
-                f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}{limit}"
-            )
-    if health.reason != "lost_leadership":
-        evidence += changes(signal, controller, health, survey.now)
-    namespace, kubectl = controller.workload.namespace, survey.kubectl
-    next_step = kubectl("logs", f"pod/{health.pod.name}", "-n", namespace, "-c", health.container.name, "--previous")
-    if health.type:
-        next_step = kubectl("api-resources", f"--api-group={health.type.group}")
-    return Words(summary, _describe(survey, verdict) if health.reason == "probe" else next_step, evidence, advice)
-
-
 def _not_running(survey: Survey, verdict: Verdict) -> Words:
     controller, health = verdict.controller, verdict.health
     trouble, advice = _OBSTACLES[health.reason]
@@ -133,8 +57,8 @@ def _not_running(survey: Survey, verdict: Verdict) -> Words:
         trouble = "its own webhook refuses its pods"
         advice = "It cannot come back by itself. Exempt its namespace from the webhook, or let the webhook fail open."
     if health.reason in ("not_ready", "image"):
-        evidence += changes(_signal(survey), controller, health, survey.now)
-    return Words(f"is not running: {trouble}", _describe(survey, verdict), evidence, advice)
+        evidence += changes(ControllerSignal.of(survey.vitals), controller, health, survey.now)
+    return Words(f"is not running: {trouble}", describe(survey, verdict), evidence, advice)
 
 
 def blocks_itself(verdict: Verdict) -> bool:
@@ -159,15 +83,15 @@ def _forbidden(survey: Survey, verdict: Verdict) -> Words:
         )
     else:
         summary = f"crashes, because it may not {verb} {type_}"
-        evidence = [*_runs(survey, verdict), "its last words hold the API server's refusal"]
+        evidence = [*runs(survey, verdict), "its last words hold the API server's refusal"]
         if controller.rights.allows((verb,), type_, namespace):
             evidence.append("its roles allow that now, so its next start may succeed")
-    evidence += changes(_signal(survey), controller, health, survey.now)
+    evidence += changes(ControllerSignal.of(survey.vitals), controller, health, survey.now)
     scope = ["-n", namespace] if namespace else ["--all-namespaces"]
     can_i = survey.kubectl("auth", "can-i", verb, str(type_), *scope, f"--as={controller.user}")
     wanted = "list and watch" if verb in ("list", "watch") else verb
     advice = f"Let the service account {account} {wanted} {type_} {f'in {namespace}' if namespace else 'cluster-wide'}."
-    return Words(summary, can_i if controller.user else _describe(survey, verdict), evidence, advice)
+    return Words(summary, can_i if controller.user else describe(survey, verdict), evidence, advice)
 
 
 def _stalled(survey: Survey, verdict: Verdict) -> Words:
@@ -182,7 +106,7 @@ def _stalled(survey: Survey, verdict: Verdict) -> Words:
         [
             *_waiting(survey, verdict),
             f"they are likely its work: {verdict.stall.why}",
-            *changes(_signal(survey), controller, verdict.health, survey.now),
+            *changes(ControllerSignal.of(survey.vitals), controller, verdict.health, survey.now),
         ],
         "Look in its log for a call that hangs or keeps failing. A restart often frees it.",
     )
@@ -213,46 +137,14 @@ def _removed(survey: Survey, verdict: Verdict) -> Words:
 
 
 _BY_STATE: dict[State, Callable[[Survey, Verdict], Words]] = {
-    State.OOM_KILLED: _oom_killed,
-    State.CRASHING: _crashing,
+    State.OOM_KILLED: oom_killed,
+    State.CRASHING: crashing,
     State.NOT_RUNNING: _not_running,
     State.FORBIDDEN: _forbidden,
     State.STALLED: _stalled,
     State.SCALED_TO_ZERO: _scaled_to_zero,
     State.REMOVED: _removed,
 }
-
-
-def _signal(survey: Survey) -> ControllerSignal:
-    signal = survey.vitals.get(ControllerSignal)
-    assert signal
-    return signal
-
-
-def _describe(survey: Survey, verdict: Verdict) -> str:
-    workload, pod = verdict.controller.workload, verdict.health.pod
-    return survey.kubectl.describe(PODS.ref(workload.namespace, pod.name) if pod else workload.ref)
-
-
-def _runs(survey: Survey, verdict: Verdict) -> Iterator[str]:
-    pod, container, run = verdict.health.pod, verdict.health.container, verdict.health.run
-    assert pod and container and run
-    lengths = [known.seconds for known in verdict.controller.runs_of(pod.name, container.name)[-3:]] or [run.seconds]
-    if len(lengths) > 1 and max(lengths) - min(lengths) <= max(2, 0.25 * max(lengths)):
-        lasting = f"each run lasts about {text.duration(median(lengths))}"
-    else:
-        lasting = f"its last run lasted {text.duration(run.seconds)}"
-    which = f"container {container.name} of pod {pod.name}" if len(pod.containers) > 1 else f"pod {pod.name}"
-    yield f"{which} has had {text.count(container.restarts, 'restart')}, and {lasting}"
-    ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
-    again = (
-        f"; it has run again for {text.duration(max(0, round(survey.now - container.running_since)))}"
-        if container.running_since
-        else ""
-    )
-    yield f"that run ended {ago(run.ended, survey.now)} with {ending}{again}"
-    if run.exit_code == 137 and verdict.health.reason == "exits":
-        yield "137 is any kill, and the runtime did not report it as out of memory"
 
 
 def _waiting(survey: Survey, verdict: Verdict) -> Iterator[str]:

@@ -18,9 +18,7 @@ _REMOVED_WITHIN = 60.0
 
 
 def controller_signal(survey: Survey) -> ControllerSignal:
-    signal = survey.vitals.get(ControllerSignal)
-    assert signal
-    return signal
+    return ControllerSignal.of(survey.vitals)
 
 
 def verdicts(survey: Survey) -> list[Verdict]:

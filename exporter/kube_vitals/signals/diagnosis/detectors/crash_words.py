@@ -1,0 +1,114 @@
+"""The words of findings on controllers that are in a crash loop."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from kube_vitals.model import text
+from kube_vitals.model.load_memory import memory_needed
+from kube_vitals.model.resources import PODS
+from kube_vitals.signals.controllers.changes import ago, changes
+from kube_vitals.signals.controllers.state import ControllerSignal
+from kube_vitals.signals.controllers.verdicts import Verdict
+from kube_vitals.signals.diagnosis.detection import Survey, Words
+
+# A type that would take less of the limit than this is named, but is not advised on.
+_PLAUSIBLE_SHARE = 0.25
+_CRASHES = {
+    "probe": (
+        "is killed by its probe",
+        "See what it does in that time. If it is only slow to start, give it a start-up probe with more room.",
+    ),
+    "missing_type": (
+        "crashes, because the cluster does not serve {type}",
+        "Install that CRD again, or run a version of the controller that does not need it.",
+    ),
+    "lost_leadership": (
+        "exits, because it keeps losing its leader lock",
+        "Find what delays its calls to the API server, or raise its lease duration and renew deadline together.",
+    ),
+    "cache_timeout": (
+        "exits, because its caches do not fill in time",
+        "Look in its log for an earlier error on a list. The kind in the time-out's own line is seldom the cause.",
+    ),
+    "exits": ("keeps crashing", "Read the log of its last run, and undo what changed before the first crash."),
+}
+
+
+def oom_killed(survey: Survey, verdict: Verdict) -> Words:
+    controller, health, signal = verdict.controller, verdict.health, ControllerSignal.of(survey.vitals)
+    limit = health.container.memory_limit if health.container else None
+    evidence = [*runs(survey, verdict)]
+    evidence.append(
+        f"its memory limit is {text.size(limit)}" if limit else "it has no memory limit, so its node ran out"
+    )
+    summary, advice = "is killed for memory", "Raise its memory limit." if limit else "Give it a memory request."
+    if health.type:
+        load = signal.interrupted_load(controller)
+        informers = survey.vitals.informers
+        stored = None if load and load.namespace else informers.sizes().get(health.type)
+        needed = memory_needed(stored, load.streaming if load else None) if stored else None
+        count = text.count(int(informers.objects().get(health.type, 0)), "object")
+        bulk = f"{text.size(stored)} of {health.type} need about {needed}" if stored else ""
+        if load:
+            summary += f" while it loads {health.type}"
+            evidence += [f"it had been loading them for {text.duration(load.seconds)} when it was killed", bulk]
+        else:
+            evidence.append(
+                f"the suspect is {health.type}, the largest type that it may list ({bulk or count}); "
+                "it was not seen loading them"
+            )
+        if load or not (needed and limit) or needed.high > limit * _PLAUSIBLE_SHARE:
+            advice = (
+                f"{advice[:-1]}, or have it filter its informer on {health.type}{'' if load else ', if it has one'}."
+            )
+    return Words(summary, describe(survey, verdict), list(filter(None, evidence)), advice)
+
+
+def crashing(survey: Survey, verdict: Verdict) -> Words:
+    controller, health, signal = verdict.controller, verdict.health, ControllerSignal.of(survey.vitals)
+    assert health.pod and health.container
+    summary, advice = _CRASHES[health.reason]
+    summary, evidence = summary.format(type=health.type), [*runs(survey, verdict)]
+    if health.failure:
+        evidence.append(f"its last words were recognised as: {health.failure.reason.replace('_', ' ')}")
+    if health.reason != "lost_leadership" and (load := signal.interrupted_load(controller)):
+        summary += f" while it loads {load.type}"
+        evidence.append(f"it had been loading them for {text.duration(load.seconds)} when its run ended")
+        if stored := None if load.namespace else survey.vitals.informers.sizes().get(load.type):
+            limit = f"; its limit is {text.size(limit_bytes)}" if (limit_bytes := controller.memory_limit) else ""
+            evidence.append(
+                f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}{limit}"
+            )
+    if health.reason != "lost_leadership":
+        evidence += changes(signal, controller, health, survey.now)
+    namespace, kubectl = controller.workload.namespace, survey.kubectl
+    next_step = kubectl("logs", f"pod/{health.pod.name}", "-n", namespace, "-c", health.container.name, "--previous")
+    if health.type:
+        next_step = kubectl("api-resources", f"--api-group={health.type.group}")
+    return Words(summary, describe(survey, verdict) if health.reason == "probe" else next_step, evidence, advice)
+
+
+def describe(survey: Survey, verdict: Verdict) -> str:
+    workload, pod = verdict.controller.workload, verdict.health.pod
+    return survey.kubectl.describe(PODS.ref(workload.namespace, pod.name) if pod else workload.ref)
+
+
+def runs(survey: Survey, verdict: Verdict) -> Iterator[str]:
+    pod, container, run = verdict.health.pod, verdict.health.container, verdict.health.run
+    assert pod and container and run
+    lengths = [known.seconds for known in verdict.controller.runs_of(pod.name, container.name)[-3:]] or [run.seconds]
+    if len(lengths) > 1 and max(lengths) - min(lengths) <= max(2, 0.25 * max(lengths)):
+        lasting = f"each run lasts about {text.duration(median(lengths))}"
+    else:
+        lasting = f"its last run lasted {text.duration(run.seconds)}"
+    which = f"container {container.name} of pod {pod.name}" if len(pod.containers) > 1 else f"pod {pod.name}"
+    yield f"{which} has had {text.count(container.restarts, 'restart')}, and {lasting}"
+    ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
+    again = (
+        f"; it has run again for {text.duration(max(0, round(survey.now - container.running_since)))}"
+        if container.running_since
+        else ""
+    )
+    yield f"that run ended {ago(run.ended, survey.now)} with {ending}{again}"
+    if run.exit_code == 137 and verdict.health.reason == "exits":
+        yield "137 is any kill, and the runtime did not report it as out of memory"
