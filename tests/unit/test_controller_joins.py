@@ -194,7 +194,8 @@ def test_ten_lost_locks_in_four_days_are_one_incident_of_the_workload(world, clo
         operator.has(operator.pod(restarts=restart, last=(30_000, 1, {"message": "leader election lost"})))
     (found,) = world.report()["findings"]
     assert (found["kind"], found["incident"]) == ("leader_flapping", "deployments/ops/acme")
-    assert "Deployment ops/acme has had 10 restarts, the last 1s ago: it lost the lock" in found["evidence"]
+    assert "Deployment ops/acme has had 10 restarts" in found["evidence"][-1]
+    assert found["evidence"][-1].endswith("ended 1s ago: exit code 1 (lost leadership)")
 
 
 def test_a_read_that_keeps_finding_nothing_is_put_off(clock):
@@ -260,3 +261,21 @@ def test_an_unused_account_is_a_removed_controller_only_if_nothing_else_could_be
     assert owner(world) == "ci/unused"
     FakeOperator(world, "ops/admin", [rule("*", "*")])
     assert owner(world) == blamed
+
+
+def test_a_webhook_that_blocks_renewals_explains_the_crashes_of_the_leader(world, clock):
+    configure(world, manifests.rule("leases", "UPDATE", group="coordination.k8s.io"))
+    serve(world, None)
+    operator = FakeOperator(world)
+    world.lock("ops/x", holder=operator.pod_name, age=60)
+    operator.crash_loop()
+    expected = {"lease_expired": ["webhook_unavailable"], "controller_crashing": ["lease_expired"]}
+    assert chain(world) == {"webhook_unavailable": [], **expected}
+
+
+def test_an_expired_lock_tells_of_a_first_memory_kill(world):
+    operator = FakeOperator(world)
+    world.lock("ops/x", holder=operator.pod_name, age=30)
+    operator.has(operator.pod(ready=False, restarts=1, last=(86400, 29, {"reason": "OOMKilled"})))
+    (found,) = world.report()["findings"]
+    assert "Deployment ops/acme has had 1 restart; its last run ended 29s ago: OOMKilled" in found["evidence"]

@@ -41,6 +41,14 @@ class Run(NamedTuple):
     def seconds(self) -> float:
         return max(0, self.ended - self.started)
 
+    @property
+    def ending(self) -> str:
+        """Such as "OOMKilled" or "exit code 1 (lost leadership)"."""
+        if self.reason == "oom_killed":
+            return "OOMKilled"
+        known = self.failure.reason.replace("_", " ") if self.failure else "killed by a probe" if self.probed else ""
+        return f"exit code {self.exit_code} ({known})" if known else f"exit code {self.exit_code}"
+
 
 class Container(NamedTuple):
     name: str

@@ -34,6 +34,8 @@ class Overview:
         signal = ControllerSignal.of(vitals)
         report = self._report = diagnose(vitals)
         self._detailed = only is not None
+        discovery = vitals.informers.discovery
+        self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
         self._informers = list(vitals.informer_rows())
         self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
         everyone = signal.verdicts()
@@ -70,6 +72,10 @@ class Overview:
 
     def _own_findings(self, verdict: Verdict) -> list[Finding]:
         return [found for found in self._findings(verdict) if found.kind.startswith(("controller_", "lock_held"))]
+
+    def _written_types(self, verdict: Verdict) -> list[str]:
+        """The custom types that its roles are meant to let it update."""
+        return [str(type_) for type_ in self._custom_types if verdict.controller.rights.names(UPDATE, type_)]
 
     def _entry(self, verdict: Verdict) -> Json:
         controller, health = verdict.controller, verdict.health
@@ -117,7 +123,7 @@ class Overview:
             "finalizers": [
                 {"name": hold.finalizer, **hold.type._asdict(), "objects": len(hold.objects)} for hold in verdict.holds
             ],
-            "writes": _written_types(verdict),
+            "may_update": self._written_types(verdict),
             "informers": [
                 {**row.type._asdict(), "source": row.source, "synced": row.state.synced, "seconds": row.state.duration}
                 for row in self._informers
@@ -153,7 +159,7 @@ class Overview:
             ],
             "webhooks": [f"{webhook.id.name} ({webhook.id.phase})" for webhook in verdict.webhooks],
             "APIs": verdict.api_services,
-            "writes": [listing(types, 8)] if (types := _written_types(verdict)) else [],
+            "may update": [listing(types, 4)] if (types := self._written_types(verdict)) else [],
             "finalizers": [
                 f"{hold.finalizer}: {text.count(len(hold.objects), 'object')} of {hold.type} in deletion"
                 for hold in verdict.holds
@@ -174,7 +180,7 @@ class Overview:
         }
         yield str(controller.workload)
         for heading, lines in sections.items():
-            yield from (f"  {'' if index else heading:<11}{line}" for index, line in enumerate(lines))
+            yield from (f"  {'' if index else heading:<12}{line}" for index, line in enumerate(lines))
 
 
 def _row(verdict: Verdict) -> tuple[str, ...]:
@@ -221,16 +227,7 @@ def _restarts(pods: Sequence[PodRecord]) -> int:
 
 
 def _exit(run: Run, now: float) -> str:
-    recognised = (
-        f", {run.failure.reason.replace('_', ' ')}" if run.failure else ", killed by a probe" if run.probed else ""
-    )
-    ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
-    return f"{ago(run.ended, now)}, after {text.duration(run.seconds)}: {ending}{recognised} ({run.pod})"
-
-
-def _written_types(verdict: Verdict) -> list[str]:
-    """The custom types that its roles spell out as its own to update."""
-    return sorted(str(type_) for type_ in verdict.controller.rights.named_types(*UPDATE) if is_custom(type_))
+    return f"{ago(run.ended, now)}, after {text.duration(run.seconds)}: {run.ending}, in {run.pod}"
 
 
 def _timestamp(moment: float | None) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kube_vitals.model.pods import EXIT_REASONS
 from kube_vitals.model.resources import LOCK_KINDS
-from kube_vitals.outputs.series.declaration import TYPE, WORKLOAD, Metric, Sample, Section, Source
+from kube_vitals.outputs.series.declaration import TYPE, WORKLOAD, Metric, Sample, Section, Source, Unhealthy, marked
 from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.controllers.verdicts import Verdict
@@ -82,7 +82,7 @@ def samples(signal: ControllerSignal) -> Iterator[Sample]:
     for verdict in signal.verdicts():
         controller, workload = verdict.controller, tuple(verdict.controller.workload)
         yield CONTROLLER_INFO, (*workload, controller.record.account), 1
-        yield CONTROLLER_STATE, (*workload, verdict.health.state), 1
+        yield CONTROLLER_STATE, marked((*workload, verdict.health.state), bool(verdict.health.reason)), 1
         if not controller.removed:
             yield from ((CONTROLLER_RESTARTS, (*workload, why), controller.restarts[why]) for why in EXIT_REASONS)
             if limit := controller.memory_limit:
@@ -100,7 +100,7 @@ def _failure(verdict: Verdict, workload: tuple[str, ...]) -> Iterator[Sample]:
         yield CONTROLLER_FAILURE_RESTARTS, workload, health.container.restarts
         yield CONTROLLER_FAILURE_RUN, workload, health.run.seconds
     for lock, dead in verdict.dead_holders:
-        yield LOCK_HELD_BY_DEAD_POD, (lock.namespace, lock.name, LOCK_KINDS[lock.type], dead.name), 1
+        yield LOCK_HELD_BY_DEAD_POD, Unhealthy((lock.namespace, lock.name, LOCK_KINDS[lock.type], dead.name)), 1
 
 
 def _owned(verdict: Verdict, workload: tuple[str, ...]) -> Iterator[Sample]:

@@ -15,8 +15,22 @@ _SEEN_BEFORE = 24 * 3600
 _READ = ("list", "watch")
 
 
-def changes(signal: ControllerSignal, controller: Controller, health: Health, now: float) -> Iterator[str]:
+def changes(signal: ControllerSignal, controller: Controller, health: Health, now: float) -> list[str]:
+    """What is merely possible is told only where nothing is known."""
     since, record = health.since or now, controller.record
+    known = [*_edits(controller, since, now), *deleted_types(signal, controller, now, since - _SEEN_BEFORE)]
+    if known or health.type:
+        return known
+    possible = list(unserved_types(signal, controller))
+    if record.revised and health.pod and health.pod.created > since - _JUST_BEFORE:
+        created = ago(health.pod.created, now)
+        possible.append(
+            f"its pod was created {created}, perhaps by a rollout, with the image {listing(record.images, 2)}"
+        )
+    return possible
+
+
+def _edits(controller: Controller, since: float, now: float) -> Iterator[str]:
     lost = [lost for lost in controller.lost_rights if lost.at > since - _SEEN_BEFORE]
     if lost:
         verbs: dict[ResourceType, dict[str, None]] = {}
@@ -30,33 +44,27 @@ def changes(signal: ControllerSignal, controller: Controller, health: Health, no
         if grant.role.edited and grant.role.edited > since - _JUST_BEFORE
     }
     for name, edited in sorted(edits.items())[:2]:
-        yield f"its role, {name}, was edited {ago(edited, now)}"
+        yield f"its {name} was edited {ago(edited, now)}"
     if controller.image_change and controller.image_change[0] > since - _JUST_BEFORE:
         yield f"its image changed to {listing(controller.image_change[1], 2)} {ago(controller.image_change[0], now)}"
-    elif record.revised and health.pod and health.pod.created > since - _JUST_BEFORE:
-        created = ago(health.pod.created, now)
-        yield f"its pod was created {created}, perhaps by a rollout, with the image {listing(record.images, 2)}"
-    yield from absent_types(signal, controller, now, since - _SEEN_BEFORE)
 
 
-def absent_types(signal: ControllerSignal, controller: Controller, now: float, deleted_after: float) -> Iterator[str]:
-    discovery = signal.vitals.informers.discovery
-    deleted = {type_: at for type_, at in signal.deleted_types.items() if controller.rights.names(_READ, type_)}
-    recent = sorted((at, type_) for type_, at in deleted.items() if at > deleted_after)
-    for at, type_ in recent[-2:]:
+def deleted_types(signal: ControllerSignal, controller: Controller, now: float, after: float) -> Iterator[str]:
+    deleted = [(at, type_) for type_, at in signal.deleted_types.items() if at > after]
+    for at, type_ in sorted(pair for pair in deleted if controller.rights.names(_READ, pair[1]))[-2:]:
         yield f"the CRD {type_}, which the role of {controller.workload} names, was deleted {ago(at, now)}"
-    if discovery and not recent:
-        failing = {group for (group, _), available in discovery.available.items() if not available}
-        unserved = [
-            str(type_)
-            for type_ in sorted(controller.rights.named_types("watch") - discovery.types.keys())
-            if is_custom(type_) and type_.group not in failing
-        ]
-        if unserved:
-            yield (
-                f"the role of {controller.workload} names {listing(unserved, 3)}, which the cluster does not serve; "
-                "a controller may need such a type, or only use it where it exists"
-            )
+
+
+def unserved_types(signal: ControllerSignal, controller: Controller) -> Iterator[str]:
+    if not (discovery := signal.vitals.informers.discovery):
+        return
+    failing = {group for (group, _), available in discovery.available.items() if not available}
+    absent = sorted(controller.rights.named_types("watch") - discovery.types.keys())
+    if unserved := [str(type_) for type_ in absent if is_custom(type_) and type_.group not in failing]:
+        yield (
+            f"the role of {controller.workload} names {listing(unserved, 3)}, which the cluster does not serve; "
+            "a controller may need such a type, or only use it where it exists"
+        )
 
 
 def ago(time: float, now: float) -> str:

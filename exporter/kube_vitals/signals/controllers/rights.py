@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import LEASES, ResourceType
-from kube_vitals.model.roles import ANY, CLUSTER_ROLES, ROLES, Binding, Role, Rule
+from kube_vitals.model.roles import ANY, Binding, Role, Rule
 
 UPDATE = ("update", "patch")
 _WRITE = ("create", *UPDATE, "delete", "deletecollection")
@@ -22,7 +22,7 @@ class Grant(NamedTuple):
 
     @property
     def role_name(self) -> str:
-        return str((ROLES if self.role_key[0] else CLUSTER_ROLES).ref(*self.role_key))
+        return f"Role {'/'.join(self.role_key)}" if self.role_key[0] else f"ClusterRole {self.role_key[1]}"
 
 
 class Rights(NamedTuple):

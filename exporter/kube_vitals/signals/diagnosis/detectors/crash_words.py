@@ -10,9 +10,10 @@ from kube_vitals.signals.controllers.changes import ago, changes
 from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.controllers.verdicts import Verdict
 from kube_vitals.signals.diagnosis.detection import Survey, Words
+from kube_vitals.signals.inflight.signal import InterruptedLoad
 
-# A type that would take less of the limit than this is named, but is not advised on.
-_PLAUSIBLE_SHARE = 0.25
+# A suspect whose stored bytes are less of the limit than this is named, but is not advised on.
+_PLAUSIBLE_SHARE = 0.05
 _CRASHES = {
     "probe": (
         "is killed by its probe",
@@ -42,26 +43,30 @@ def oom_killed(survey: Survey, verdict: Verdict) -> Words:
         f"its memory limit is {text.size(limit)}" if limit else "it has no memory limit, so its node ran out"
     )
     summary, advice = "is killed for memory", "Raise its memory limit." if limit else "Give it a memory request."
-    if health.type:
-        load = signal.interrupted_load(controller)
-        informers = survey.vitals.informers
-        stored = None if load and load.namespace else informers.sizes().get(health.type)
-        needed = memory_needed(stored, load.streaming if load else None) if stored else None
-        count = text.count(int(informers.objects().get(health.type, 0)), "object")
-        bulk = f"{text.size(stored)} of {health.type} need about {needed}" if stored else ""
-        if load:
-            summary += f" while it loads {health.type}"
-            evidence += [f"it had been loading them for {text.duration(load.seconds)} when it was killed", bulk]
-        else:
-            evidence.append(
-                f"the suspect is {health.type}, the largest type that it may list ({bulk or count}); "
-                "it was not seen loading them"
-            )
-        if load or not (needed and limit) or needed.high > limit * _PLAUSIBLE_SHARE:
-            advice = (
-                f"{advice[:-1]}, or have it filter its informer on {health.type}{'' if load else ', if it has one'}."
-            )
-    return Words(summary, describe(survey, verdict), list(filter(None, evidence)), advice)
+    if not health.type:
+        return Words(summary, describe(survey, verdict), evidence, advice)
+    filtered = f"{advice[:-1]}, or have it filter its informer on {health.type}"
+    if load := signal.interrupted_load(controller):
+        summary, advice = f"{summary} while it loads {load.type}", f"{filtered}."
+        evidence += _load(survey, load)
+        return Words(summary, describe(survey, verdict), evidence, advice)
+    informers = survey.vitals.informers
+    stored = informers.sizes().get(health.type)
+    suspect = f"the suspect is {health.type}, the largest type that it may list, but it was not seen loading them"
+    if not stored:
+        bulk = f"there are {int(informers.objects().get(health.type, 0)):,} of them"
+    elif limit and stored < limit * _PLAUSIBLE_SHARE:
+        small = f"they hold only {text.size(stored)}, which cannot be all of the cause"
+        return Words(summary, describe(survey, verdict), [*evidence, suspect, small], advice)
+    else:
+        bulk = f"they hold {text.size(stored)}, and loading all would need about {memory_needed(stored)}"
+    return Words(summary, describe(survey, verdict), [*evidence, suspect, bulk], f"{filtered}, if it has one.")
+
+
+def _load(survey: Survey, load: InterruptedLoad) -> Iterator[str]:
+    yield f"it had been loading them for {text.duration(load.seconds)} when its run ended"
+    if stored := None if load.namespace else survey.vitals.informers.sizes().get(load.type):
+        yield f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}"
 
 
 def crashing(survey: Survey, verdict: Verdict) -> Words:
@@ -69,18 +74,14 @@ def crashing(survey: Survey, verdict: Verdict) -> Words:
     assert health.pod and health.container
     summary, advice = _CRASHES[health.reason]
     summary, evidence = summary.format(type=health.type), [*runs(survey, verdict)]
-    if health.failure:
-        evidence.append(f"its last words were recognised as: {health.failure.reason.replace('_', ' ')}")
-    if health.reason != "lost_leadership" and (load := signal.interrupted_load(controller)):
-        summary += f" while it loads {load.type}"
-        evidence.append(f"it had been loading them for {text.duration(load.seconds)} when its run ended")
-        if stored := None if load.namespace else survey.vitals.informers.sizes().get(load.type):
-            limit = f"; its limit is {text.size(limit_bytes)}" if (limit_bytes := controller.memory_limit) else ""
-            evidence.append(
-                f"{text.size(stored)} of {load.type} need about {memory_needed(stored, load.streaming)}{limit}"
-            )
     if health.reason != "lost_leadership":
+        if load := signal.interrupted_load(controller):
+            summary += f" while it loads {load.type}"
+            evidence += _load(survey, load)
+            evidence += [f"its memory limit is {text.size(limit)}"] if (limit := controller.memory_limit) else []
         evidence += changes(signal, controller, health, survey.now)
+    if not (health.failure or survey.settings.read_logs):
+        advice += " With --controller.read-logs, kube-vitals looks in its log for known failures."
     namespace, kubectl = controller.workload.namespace, survey.kubectl
     next_step = kubectl("logs", f"pod/{health.pod.name}", "-n", namespace, "-c", health.container.name, "--previous")
     if health.type:
@@ -97,18 +98,19 @@ def runs(survey: Survey, verdict: Verdict) -> Iterator[str]:
     pod, container, run = verdict.health.pod, verdict.health.container, verdict.health.run
     assert pod and container and run
     lengths = [known.seconds for known in verdict.controller.runs_of(pod.name, container.name)[-3:]] or [run.seconds]
-    if len(lengths) > 1 and max(lengths) - min(lengths) <= max(2, 0.25 * max(lengths)):
+    if max(lengths) < 1:
+        lasting = "it ends within a second of its start"
+    elif len(lengths) > 1 and max(lengths) - min(lengths) <= max(2, 0.25 * max(lengths)):
         lasting = f"each run lasts about {text.duration(median(lengths))}"
     else:
         lasting = f"its last run lasted {text.duration(run.seconds)}"
     which = f"container {container.name} of pod {pod.name}" if len(pod.containers) > 1 else f"pod {pod.name}"
     yield f"{which} has had {text.count(container.restarts, 'restart')}, and {lasting}"
-    ending = "OOMKilled" if run.reason == "oom_killed" else f"exit code {run.exit_code}"
     again = (
         f"; it has run again for {text.duration(max(0, round(survey.now - container.running_since)))}"
         if container.running_since
         else ""
     )
-    yield f"that run ended {ago(run.ended, survey.now)} with {ending}{again}"
+    yield f"that run ended {ago(run.ended, survey.now)} with {run.ending}{again}"
     if run.exit_code == 137 and verdict.health.reason == "exits":
         yield "137 is any kill, and the runtime did not report it as out of memory"

@@ -4,9 +4,11 @@ from typing import Any
 
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.verdicts import Verdict
-from kube_vitals.signals.diagnosis.detection import Detection, Ownership, Survey
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Ownership, Remark, Survey
 from kube_vitals.signals.diagnosis.detectors.controllers import verdicts
 from kube_vitals.signals.diagnosis.findings import ControllerRef
+
+Result = Link | Remark | Ownership
 
 
 def verdict_of(survey: Survey) -> dict[Controller, Verdict]:

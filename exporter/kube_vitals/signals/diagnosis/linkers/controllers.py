@@ -7,26 +7,22 @@ from kube_vitals.model import text
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import ObjectRef
 from kube_vitals.model.sync import InformerRow, Reason
-from kube_vitals.signals import kinds
 from kube_vitals.signals.controllers.changes import ago
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
-from kube_vitals.signals.diagnosis.detection import Detection, Link, Ownership, Remark, Survey, incident_name
+from kube_vitals.signals.diagnosis.detection import Detection, Link, Remark, Survey
 from kube_vitals.signals.diagnosis.detectors.controller_words import blocks_itself
 from kube_vitals.signals.diagnosis.detectors.controllers import controller_signal, verdicts
 from kube_vitals.signals.diagnosis.detectors.informers import ApiGroup
-from kube_vitals.signals.diagnosis.detectors.leases import Locks
 from kube_vitals.signals.diagnosis.linkers.admission import WebhookSuspects
-from kube_vitals.signals.diagnosis.linkers.controller_index import finding_on, owned, verdict_of
+from kube_vitals.signals.diagnosis.linkers.controller_index import Result, finding_on, owned, verdict_of
+from kube_vitals.signals.diagnosis.linkers.controller_locks import locks
 from kube_vitals.signals.diagnosis.linkers.ownership import finalizer_owners
 from kube_vitals.signals.webhooks.board import WebhookVerdict
 from kube_vitals.signals.webhooks.standing import WebhookStanding
 from kube_vitals.signals.webhooks.workloads import FailedCreate
 
-Result = Link | Remark | Ownership
-
-_HELD_BUT_TROUBLED = (kinds.LEASE_SLOW, kinds.LEADER_FLAPPING)
 # How far before the first failed call a restart still fits it. Counters are read only now and then.
 _RESTART_FITS_WITHIN = 120
 
@@ -43,28 +39,6 @@ def themselves(survey: Survey) -> Iterator[Result]:
                 yield Link(lock, survey.once(finding_on)[verdict.controller], "it waits for that lock", cascade=True)
 
 
-def locks(survey: Survey) -> Iterator[Result]:
-    by_lock, slow = controller_signal(survey).directory.by_lock, {}
-    for detection in survey.detected(Locks):
-        owners = {by_lock.get(verdict.ref) for verdict in detection.about.verdicts} - {None}
-        controller = owners.pop() if len(owners) == 1 else None
-        if controller is None:
-            continue
-        joins = [join for verdict in detection.about.verdicts if (join := controller.locks.get(verdict.ref))]
-        join = min(joins, key=lambda one: one.likely)
-        yield owned(detection, controller, likely=join.likely)
-        if verdict := survey.once(verdict_of).get(controller):
-            yield from _lock_and_holder(survey, detection, verdict, join.why, likely=join.likely)
-        else:
-            yield Remark(detection, f"its controller, {controller.workload}, is gone")
-        if detection.kind is kinds.LEASE_SLOW:
-            slow[controller] = detection
-    for detection in survey.detected(Locks):
-        holder = by_lock.get(detection.object)
-        if detection.kind is kinds.LEADER_FLAPPING and holder in slow:
-            yield Link(slow[holder], detection, "a leader exits when a renewal outlasts its deadline", likely=True)
-
-
 def webhooks(survey: Survey) -> Iterator[Result]:
     directory = controller_signal(survey).directory
     for detection in survey.detected(WebhookStanding):
@@ -73,7 +47,7 @@ def webhooks(survey: Survey) -> Iterator[Result]:
             continue
         problems = standing.verdict.problems.keys()
         # A bad CA or port would break the webhook however well its pods ran.
-        by_absence = not problems or not problems.isdisjoint(("no_endpoints", "not_ready", "service_missing"))
+        by_absence = problems <= {"no_endpoints", "service_missing"}
         yield from _served_by(survey, detection, service, explains=by_absence and detection.reported)
         backers = directory.by_service.get(service, [])
         if detection.reported and not backers and controller_signal(survey).has_searched(service[0]):
@@ -139,59 +113,6 @@ def informers(survey: Survey) -> Iterator[Result]:
 
 
 LINKERS = (themselves, locks, webhooks, api_groups, refused_pods, informers, finalizer_owners)
-
-
-def _lock_and_holder(
-    survey: Survey, lock: Detection[Locks], verdict: Verdict, why: str, *, likely: bool
-) -> Iterator[Result]:
-    controller, health = verdict.controller, verdict.health
-    finding, troubled = survey.once(finding_on).get(controller), lock.kind in _HELD_BUT_TROUBLED
-    was_slow = bool(lock.about.slowest) or lock.kind is kinds.LEASE_SLOW
-    said_so = health.reason == "lost_leadership"
-    lost_it = said_so or (health.reason == "exits" and any(_was_slow(survey, ref) for ref in controller.locks))
-    if troubled or lost_it:
-        # Slow renewals, lost locks and restarts come and go in turn, and are all one trouble of one workload.
-        lock.group = incident_name(controller.workload.ref)
-    if finding and lost_it:
-        if was_slow:
-            yield Link(lock, finding, "a leader exits when a renewal outlasts its deadline", likely or not said_so)
-    elif finding and health.down and lock.kind not in (kinds.LEASE_SLOW, kinds.LEASE_ABANDONED):
-        yield Link(finding, lock, why, likely, reveals=True)
-    elif finding and health.parked:
-        # Parking a controller is no fault, unless something besides its own lock waits for it.
-        if verdict.webhooks or verdict.api_services or _holds_stuck(survey, verdict) or lock.required:
-            yield Link(finding, lock, why, likely)
-        else:
-            yield Remark(lock, f"its controller, {controller.workload}, is {health.state.replace('_', ' ')}")
-    elif troubled and controller.runs:
-        run = controller.runs[-1]
-        ending = (
-            "it lost the lock"
-            if run.failure and run.failure.reason == "lost_leadership"
-            else f"exit code {run.exit_code}"
-        )
-        restarts = text.count(sum(container.restarts for _, container in controller.containers()), "restart")
-        yield Remark(lock, f"{controller.workload} has had {restarts}, the last {ago(run.ended, survey.now)}: {ending}")
-    elif not troubled and (ready := [pod for pod in controller.live_pods() if pod.ready]):
-        yield Remark(
-            lock, f"it has no leader, although {controller.workload} has {text.count(len(ready), 'Ready pod')}"
-        )
-        if finding and verdict.stall and lock.reported:
-            yield Link(lock, finding, "only a leader does the work", likely=True)
-
-
-def _slow_locks(survey: Survey) -> set[ObjectRef]:
-    slow = (found for found in survey.detected(Locks) if found.about.slowest or found.kind is kinds.LEASE_SLOW)
-    return {verdict.ref for found in slow for verdict in found.about.verdicts}
-
-
-def _was_slow(survey: Survey, lock: ObjectRef) -> bool:
-    return lock in survey.once(_slow_locks)
-
-
-def _holds_stuck(survey: Survey, verdict: Verdict) -> bool:
-    horizon = survey.now - survey.settings.stuck_after
-    return any(found.due <= horizon for hold in verdict.holds for found in hold.objects)
 
 
 def _served_by(survey: Survey, effect: Detection[Any], service: Key, *, explains: bool) -> Iterator[Result]:

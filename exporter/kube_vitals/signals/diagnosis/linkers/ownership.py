@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kube_vitals.model.sync import InformerRow
 from kube_vitals.signals import kinds
-from kube_vitals.signals.controllers.changes import absent_types
+from kube_vitals.signals.controllers.changes import deleted_types, unserved_types
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.controllers.ownership import Owner
@@ -66,9 +66,9 @@ def _owner_as_cause(
 
 
 def _absent_types(survey: Survey) -> dict[Controller, list[str]]:
-    lines = {}
+    signal, lines = controller_signal(survey), {}
     for controller, verdict in survey.once(verdict_of).items():
         if dues := [found.due for hold in verdict.holds for found in hold.objects]:
-            deleted_after = min(dues) - _DELETED_BEFORE
-            lines[controller] = list(absent_types(controller_signal(survey), controller, survey.now, deleted_after))
+            deleted = list(deleted_types(signal, controller, survey.now, min(dues) - _DELETED_BEFORE))
+            lines[controller] = deleted or list(unserved_types(signal, controller))
     return lines
