@@ -279,3 +279,18 @@ def test_an_expired_lock_tells_of_a_first_memory_kill(world):
     operator.has(operator.pod(ready=False, restarts=1, last=(86400, 29, {"reason": "OOMKilled"})))
     (found,) = world.report()["findings"]
     assert "Deployment ops/acme has had 1 restart; its last run ended 29s ago: OOMKilled" in found["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("lock", "holder", "finalizer"),
+    [
+        ("ops/4f2a.acme.io", f"gone-5d8b4d56d9-4nhww_{UUID}", FINALIZER),
+        ("ops/gone.acme.io.reconciler.widget.reconciler.00-of-01", "", "widgets.acme.io"),
+    ],
+)
+def test_a_controller_that_left_only_its_lock_is_the_root(world, lock, holder, finalizer):
+    world.lock(lock, holder=holder, age=7200)
+    signal_of(world).rejoin()
+    assert "controller_removed" not in chain(world)
+    assert owner(world, finalizer=finalizer) == "ops/gone"
+    assert [incident["root"]["kind"] for incident in world.report()["incidents"]] == ["controller_removed"]

@@ -3,7 +3,7 @@
 The input writes what it has read, and then calls `rejoin`, which also says where to look next.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.lifelong_locks import NamedOwner
@@ -14,9 +14,10 @@ from kube_vitals.model.workloads import WorkloadId, WorkloadRecord
 from kube_vitals.settings import Scope
 from kube_vitals.signals.controllers.controller import Controller, Join
 from kube_vitals.signals.controllers.grouping import grouped
-from kube_vitals.signals.controllers.holders import Holders, deployment_of, host_of, name_in_lock
+from kube_vitals.signals.controllers.holders import Holders, host_of, name_in_lock
+from kube_vitals.signals.controllers.leftovers import leftovers
 from kube_vitals.signals.controllers.ownership import Ownership
-from kube_vitals.signals.controllers.rights import UPDATE, RoleIndex
+from kube_vitals.signals.controllers.rights import RoleIndex
 from kube_vitals.signals.controllers.search import Clue, selects
 
 MAX_WORKLOADS = 1000
@@ -48,7 +49,7 @@ class Directory:
         self.by_service: dict[Key, list[Controller]] = {}
         self.ownership = Ownership((), {}, is_custom)
         self._scope = scope
-        self._is_custom = is_custom
+        self.is_custom = is_custom
         # A released lock names nobody, so remember who held it.
         self._held: dict[ObjectRef, tuple[Controller, Join, str]] = {}
 
@@ -76,6 +77,7 @@ class Directory:
         webhook_services: Collection[Key],
         now: float,
     ) -> None:
+        """`unheld` are the locks with no leader, in namespaces whose workloads can be seen."""
         for controller in self.known.values():
             if not controller.removed:  # its roles may have gone with it, and they say what it owned
                 controller.observe_rights(self.roles.of(controller.account), now)
@@ -86,7 +88,8 @@ class Directory:
         for controller in self.known.values():
             self._find_grounds(controller, webhook_services, now)
         self._forget(now)
-        everyone = [*self.known.values(), *self._leftovers(unheld)]
+        self.unused_accounts &= self.roles.reconcilers
+        everyone = [*self.known.values(), *leftovers(self, unheld)]
         self.controllers = sorted((one for one in everyone if one.grounds), key=lambda one: one.workload)
         self.by_lock = {ref: one for one in self.controllers for ref in one.locks}
         self.by_user = grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
@@ -96,7 +99,7 @@ class Directory:
                 one.peers = [other for other in copies if other is not one]
         owners = [one for one in everyone if one.grounds or one.record.ignored]
         writers = {one: {locks[ref].manager for ref in one.locks} for one in owners}
-        self.ownership = Ownership(owners, writers, self._is_custom)
+        self.ownership = Ownership(owners, writers, self.is_custom)
 
     def _join_locks(self, locks: Mapping[ObjectRef, LockRecord]) -> None:
         holders, held = Holders(self.known.values()), {}
@@ -190,35 +193,3 @@ class Directory:
             if not (one.grounds or one.locks or any(clue.fits(one.record) for clue in clues)):
                 del self.known[workload]
         self.overflowed &= len(self.known) >= MAX_WORKLOADS
-
-    def _leftovers(self, unheld: Collection[ObjectRef]) -> Iterable[Controller]:
-        """Controllers that were removed before the exporter started: accounts with a controller's rights and no pod."""
-        self.unused_accounts &= self.roles.reconcilers
-        accounts = self.unused_accounts - {one.account for one in self.known.values()}
-        joined = {ref for one in self.known.values() for ref in one.locks}
-        orphans = grouped((ref.namespace, ref) for ref in self.unjoined if ref not in joined)
-        for namespace, names in grouped(accounts).items():
-            locks = orphans.get(namespace, [])
-            if any(ref not in unheld for ref in locks):
-                continue  # something leads there, and may run outside the cluster
-            for name in names:
-                rights = self.roles.of((namespace, name))
-                if not any(
-                    self._is_custom(ResourceType(group, "")) for rule in rights.rules() for group in rule.groups
-                ):
-                    continue
-                own = [ref for ref in locks if len(names) == 1 or rights.allows(UPDATE, ref.type, namespace, ref.name)]
-                named = {deployment_of(host_of(self.unjoined[ref].holder)) for ref in own} - {None}
-                deployment = name if name in named else named.pop() if len(named) == len(names) == 1 else None
-                workload = WorkloadId(namespace, "Deployment" if deployment else "ServiceAccount", deployment or name)
-                leftover = Controller(WorkloadRecord(workload, account=name, programs=frozenset((workload.name,))))
-                leftover.observe_removal(None)
-                leftover.rights, leftover.grounds = rights, ("rights",)
-                leftover.locks = {
-                    ref: Join("it was the last that could hold the lock", likely=True)
-                    for ref in own
-                    if (len(names) == 1 and not self.unjoined[ref].holder)
-                    or (deployment and deployment_of(host_of(self.unjoined[ref].holder)) == deployment)
-                }
-                if workload not in self.known:
-                    yield leftover

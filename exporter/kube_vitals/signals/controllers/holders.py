@@ -24,6 +24,8 @@ _LONGEST_BASE = 58
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BUCKET = re.compile(r"([^.]+)\..*\d+-of-\d+|(.+)-bucket-\d+-of-\d+")
 _LOCK_WORDS = re.compile(r"([-.](leader|election|leaderelection|lock|lease))+$")
+# Kubebuilder names a lock HASH.DOMAIN. Many unrelated projects share Kubernetes' own domains.
+_IN_A_DOMAIN = re.compile(r"[0-9a-f]{4,16}\.(?!(?:x-)?k8s\.io$|kubernetes\.io$)([^.]+\..+)")
 # Field managers that many unrelated programs share, or that name a tool or a library.
 _ANYONES = re.compile(
     r"(manager|controller|controller-manager|operator|webhook|main|app|server|kopf|kube-apiserver)$"
@@ -53,8 +55,17 @@ def pod_name_in(host: str) -> str:
 
 def name_in_lock(lock: str) -> str:
     """The component that a lock is named after: Knative's prefix, or the name less words such as `leader`."""
+    return bucket_component(lock) or _LOCK_WORDS.sub("", lock)
+
+
+def bucket_component(lock: str) -> str | None:
     bucket = _BUCKET.fullmatch(lock)
-    return (bucket[1] or bucket[2]) if bucket else _LOCK_WORDS.sub("", lock)
+    return (bucket[1] or bucket[2]) if bucket else None
+
+
+def domain_in_lock(lock: str) -> str:
+    named = _IN_A_DOMAIN.fullmatch(lock)
+    return named[1] if named else ""
 
 
 def could_name_pod(record: WorkloadRecord, host: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.grouping import grouped
-from kube_vitals.signals.controllers.holders import is_particular
+from kube_vitals.signals.controllers.holders import domain_in_lock, is_particular
 from kube_vitals.signals.controllers.rights import UPDATE
 
 CONTROLLER_MANAGERS_OWN = frozenset(
@@ -83,6 +83,11 @@ class Ownership:
     def _by_role(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> Iterable[list[Owner]]:
         """The strongest kind of hint first."""
         domain = finalizer.partition("/")[0]
+        if finalizer == str(type_):  # as Knative names them
+            why = f"it holds the lock of the reconciler of {type_}"
+            yield [
+                Owner(one, why) for one in self._controllers if any(_reconciles(ref.name, type_) for ref in one.locks)
+            ]
         # A finalizer in the domain of some controller's own types is that controller's, whatever it is put on.
         if not _within(domain, type_.group):
             why = f"the finalizer {finalizer} is in the domain of its own types, and it may update {type_}"
@@ -104,6 +109,16 @@ class Ownership:
             for one in naming
             if finalizer and one.rights.names(_READ, type_) and (one in writing or managers & one.record.programs)
         ]
+        yield [
+            Owner(one, f"its lock is named after {named}, the domain of the finalizer {finalizer}")
+            for named, one in self._by_lock_domain.get(_registered(domain), ())
+            if _within(domain, named) and (not one.rights.grants or one.rights.allows(UPDATE, type_, None))
+        ]
+
+    @cached_property
+    def _by_lock_domain(self) -> dict[str, list[tuple[str, Controller]]]:
+        named = {(domain_in_lock(ref.name), one): None for one in self._controllers for ref in one.locks}
+        return grouped((_registered(pair[0]), pair) for pair in named if pair[0])
 
     @cached_property
     def _by_program(self) -> dict[str, list[Controller]]:

@@ -118,8 +118,7 @@ class ControllerSignal(Signal):
 
     def has_searched(self, namespace: str) -> bool:
         """Whether finding no controller there means that there is none."""
-        caches = [self.cache(type_, namespace) for type_ in WORKLOAD_TYPES]
-        return self.first_pass_done and not self.failures and all(cache and cache.synced for cache in caches)
+        return self.first_pass_done and self._sees_workloads(namespace)
 
     def can_see(self, workload: WorkloadId) -> bool:
         """Whether what is known of the workload and its pods is current."""
@@ -141,7 +140,9 @@ class ControllerSignal(Signal):
         for verdict in vitals.leases.verdicts() if vitals.leases else ():
             if verdict.lock:
                 locks[verdict.ref] = verdict.lock.record
-                if verdict.state not in (LockState.HELD, LockState.UNKNOWN):
+                if verdict.state not in (LockState.HELD, LockState.UNKNOWN) and self._sees_workloads(
+                    verdict.ref.namespace
+                ):
                     unheld.add(verdict.ref)
         selectors = {
             key: tuple(sorted(backend.spec.selector.items())) if backend.spec else None
@@ -201,6 +202,10 @@ class ControllerSignal(Signal):
             yield Gap("further controllers", "too_many", f"only {MAX_WORKLOADS:,} workloads are tracked")
         if self.crowded:
             yield Gap(f"bare pods in {listing(sorted(self.crowded))}", "too_many", "there are too many to read")
+
+    def _sees_workloads(self, namespace: str) -> bool:
+        watches = (self.cache(type_, namespace) for type_ in WORKLOAD_TYPES)
+        return not self.failures and all(watch and watch.synced for watch in watches)
 
     def _lifelong_locks(self) -> dict[ObjectRef, NamedOwner]:
         feeds = self.vitals.leases.feeds if self.vitals.leases else {}

@@ -126,6 +126,8 @@ def _removed(survey: Survey, verdict: Verdict) -> Words:
     namespace = controller.workload.namespace
     if controller.removed_at:
         evidence = f"it was deleted {ago(controller.removed_at, survey.now)}"
+    elif not controller.user:
+        evidence = "its leader locks still name it, but there is no such workload"
     else:
         evidence = f"the account {'/'.join(controller.account)} still has a controller's rights, but no pod runs as it"
     return Words(

@@ -1,12 +1,11 @@
 """Link a stuck finalizer to a lock with no leader, where no workload can be seen behind that lock."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from kube_vitals.model.resources import LEASES, ObjectRef
 from kube_vitals.signals import kinds
-from kube_vitals.signals.controllers.holders import is_particular
+from kube_vitals.signals.controllers.holders import domain_in_lock, is_particular
 from kube_vitals.signals.controllers.ownership import CONTROLLER_MANAGERS_OWN
 from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Survey
@@ -14,8 +13,6 @@ from kube_vitals.signals.diagnosis.detectors.finalizers import Deletion
 from kube_vitals.signals.diagnosis.detectors.leases import Locks
 
 _CONTROLLER_MANAGER = LEASES.ref("kube-system", "kube-controller-manager")
-# Kubebuilder names a lock HASH.DOMAIN. Many unrelated projects share Kubernetes' own domains.
-_IN_A_DOMAIN = re.compile(r"[0-9a-f]{4,16}\.(?!(?:x-)?k8s\.io$|kubernetes\.io$)([^.]+\..+)")
 
 
 def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> Iterator[Link]:
@@ -28,8 +25,8 @@ def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> 
     for lock in survey.vitals.leases.verdicts():
         if lock.lock and is_particular(lock.lock.record.manager):
             by_manager[lock.lock.record.manager].add(unheld.get(lock.ref))
-        if named := _IN_A_DOMAIN.fullmatch(lock.ref.name):
-            by_domain[named[1]].add(unheld.get(lock.ref))
+        if named := domain_in_lock(lock.ref.name):
+            by_domain[named].add(unheld.get(lock.ref))
 
     def suspects(finalizer: str, managers: list[str]) -> Iterator[tuple[set[Detection[Locks] | None], str]]:
         if finalizer in CONTROLLER_MANAGERS_OWN:
