@@ -34,7 +34,10 @@ class VitalsCollector(Collector):
         self._capped: set[Metric] = set()
 
     def collect(self) -> Iterator[Family]:
-        """The state is read before this returns, so any thread may go through the result."""
+        return (_family(metric, series) for metric, series in self.snapshot().items() if series)
+
+    def snapshot(self) -> dict[Metric, _Values]:
+        """It shares nothing with the signals, so any thread may read it."""
         values: dict[Metric, _Values] = {metric: {} for metric in metrics.ALL}
         inputs = self._vitals.inputs()
         input_of: dict[Metric, str] = {}
@@ -52,7 +55,7 @@ class VitalsCollector(Collector):
             if any(isinstance(labels, Unhealthy) for labels in self._cap(metric, values)):
                 inputs[input_name] = False
         values[exporter.INPUT_UP] = {(name,): up for name, up in inputs.items()}
-        return (_family(metric, series) for metric, series in values.items() if series)
+        return values
 
     def _sources(self) -> Iterator[Source]:
         for name in self._vitals.signals:

@@ -2,17 +2,15 @@
 
 import asyncio
 import gzip
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from itertools import chain
 
 from aiohttp import web
 from prometheus_client import ProcessCollector
 from prometheus_client.exposition import choose_encoder, gzip_accepted
-from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 
-from kube_vitals.outputs import report_json, status_page
+from kube_vitals.outputs import exposition, report_json, status_page
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
 from kube_vitals.signals.diagnosis.findings import Report
@@ -29,27 +27,20 @@ _PAGE_HEADERS = {
 _BREATH = 0.001
 
 
-class _Snapshot(Collector):
-    """Samples that were taken on the event loop, for a thread to encode."""
-
-    def __init__(self, families: list[Iterable[Family]]) -> None:
-        self._families = families
-
-    def collect(self) -> Iterable[Family]:
-        return chain(*self._families)
-
-
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
     process = ProcessCollector(registry=None)
 
-    async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
+    async def scrape(encode: Callable[[Collector], bytes], openmetrics: bool, compress: bool) -> bytes:
         collector.latest.get()
         await asyncio.sleep(_BREATH)
-        snapshot = _Snapshot([collector.collect(), process.collect()])
-        return await asyncio.to_thread(
-            lambda: gzip.compress(encode(snapshot), compresslevel=1) if compress else encode(snapshot)
-        )
+        snapshot = collector.snapshot()
+
+        def encoded() -> bytes:
+            body = exposition.render(snapshot, openmetrics=openmetrics) + encode(process)
+            return gzip.compress(body, compresslevel=1) if compress else body
+
+        return await asyncio.to_thread(encoded)
 
     def shared_rendering(render: Callable[[Report], str]) -> Shared[bytes]:
         async def rendered() -> bytes:
@@ -68,7 +59,10 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
         headers = {"Content-Type": content_type, "Vary": "Accept, Accept-Encoding"} | (
             {"Content-Encoding": "gzip"} if compress else {}
         )
-        shared = scrapes.setdefault((content_type, compress), Shared(vitals.clock, partial(scrape, encode, compress)))
+        shared = scrapes.setdefault(
+            (content_type, compress),
+            Shared(vitals.clock, partial(scrape, encode, "openmetrics" in content_type, compress)),
+        )
         return web.Response(body=await shared.get(), headers=headers)
 
     async def alive(_: web.Request) -> web.Response:

@@ -28,6 +28,8 @@ FOREGROUND = "foregroundDeletion"
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 # Up to this many alike objects in a namespace get a finding each; more share one.
 _SEPARATELY = 3
+_DUE = attrgetter("due")
+_HolderKey = tuple[ResourceType, str, str]
 _OLDEST_FIRST = attrgetter("due", "name")
 # A relist keeps showing what was known. Past this, an object that is long gone could be called stuck.
 _TRUST_UNSYNCED_FOR = 120
@@ -57,10 +59,6 @@ class Holder(NamedTuple):
 class Tally:
     objects: int
     oldest_due: float
-
-    def add(self, objects: int, due: float) -> None:
-        self.objects += objects
-        self.oldest_due = min(self.oldest_due, due)
 
 
 class Overdue(NamedTuple):
@@ -140,10 +138,9 @@ class FinalizerSignal(Signal):
                 if record.terminating and self._scope.covers(record.terminating.name):
                     yield record.terminating, dict(record.blocked_by)
 
-    def of_type(self, type_: ResourceType) -> Iterator[Terminating]:
-        for cache in self._caches.get(type_, ()):
-            if self._trusted(cache):
-                yield from (item.terminating for item in cache.items.values() if item.terminating)
+    def of_type(self, type_: ResourceType) -> list[Terminating]:
+        trusted = filter(self._trusted, self._caches.get(type_, ()))
+        return [item.terminating for cache in trusted for item in cache.items.values() if item.terminating]
 
     def terminating(self) -> Iterator[tuple[ResourceType, Terminating]]:
         """Every object that is being deleted, in its grace period or not; once, even if two groups serve it."""
@@ -157,35 +154,35 @@ class FinalizerSignal(Signal):
 
     def overdue(self) -> Overdue:
         now = self._clock.now()
-        groups: dict[tuple[ResourceType, str, str], list[Terminating]] = {}
+        groups: dict[_HolderKey, list[Terminating]] = defaultdict(list)
         for type_, found in self.terminating():
             if found.due <= now:
                 namespace = found.name if type_ == NAMESPACES else found.namespace
                 for finalizer in found.finalizers or ("",):
-                    groups.setdefault((type_, namespace, finalizer), []).append(found)
-        tallies = {Holder(*key): Tally(len(group), min(found.due for found in group)) for key, group in groups.items()}
+                    groups[type_, namespace, finalizer].append(found)
         # The oldest objects lie in the groups with the oldest objects.
-        by_age = sorted(tallies, key=lambda holder: (tallies[holder].oldest_due, holder))
+        by_age = sorted((min(map(_DUE, group)), key, group) for key, group in groups.items())
         named = heapq.nsmallest(
             MAX_NAMED_OBJECTS,
-            ((holder, found) for holder in by_age[:MAX_NAMED_OBJECTS] for found in groups[holder]),
+            ((Holder(*key), found) for _, key, group in by_age[:MAX_NAMED_OBJECTS] for found in group),
             key=lambda pair: (pair[1].due, pair[1].name),
         )
-        unnamed = sum(tally.objects for tally in tallies.values()) - len(named)
-        return Overdue(_folded(tallies, by_age), max(0, len(tallies) - MAX_SERIES), named, unnamed)
+        unnamed = sum(map(len, groups.values())) - len(named)
+        return Overdue(_folded(by_age), max(0, len(groups) - MAX_SERIES), named, unnamed)
 
     def _trusted(self, cache: Cache[Marked] | Cache[NamespaceRecord]) -> bool:
         since = cache.sync.unsynced_since
         return since is None or self._clock.now() - since < _TRUST_UNSYNCED_FOR
 
 
-def _folded(tallies: dict[Holder, Tally], by_age: list[Holder]) -> dict[Holder, Tally]:
+def _folded(by_age: list[tuple[float, _HolderKey, list[Terminating]]]) -> dict[Holder, Tally]:
     """The oldest keep their labels. The rest lose their namespace, and past the cap once more, their finalizer."""
-    kept = {holder: tallies[holder] for holder in by_age[:MAX_SERIES]}
-    for holder in by_age[MAX_SERIES:]:
-        other = holder._replace(namespace=OTHER)
+    kept = {key: Tally(len(group), due) for due, key, group in by_age[:MAX_SERIES]}
+    for due, (type_, _, finalizer), group in by_age[MAX_SERIES:]:
+        other = type_, OTHER, finalizer
         if other not in kept and len(kept) >= 2 * MAX_SERIES:  # finalizers that embed an object's name
-            other = other._replace(finalizer=OTHER)
-        tally = tallies[holder]
-        kept.setdefault(other, Tally(0, tally.oldest_due)).add(tally.objects, tally.oldest_due)
-    return kept
+            other = type_, OTHER, OTHER
+        if other not in kept:
+            kept[other] = Tally(0, due)
+        kept[other].objects += len(group)
+    return {Holder(*key): tally for key, tally in kept.items()}

@@ -137,6 +137,11 @@ class Survey:
         """In the order of their keys."""
         return self._by_class[about]
 
+    def end(self) -> None:
+        """Detections refer back to the survey, so without this they would wait for the garbage collector."""
+        self._by_class.clear()
+        self._indexes.clear()
+
     def close_detection(self, detections: Iterable[Detection[Any]]) -> None:
         for detection in detections:
             self._by_class[type(detection.about)].append(detection)

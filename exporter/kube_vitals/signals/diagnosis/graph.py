@@ -66,8 +66,8 @@ class CauseGraph:
             for link in links:
                 if link.reveals:
                     revealed[link.cause].append(link.effect)
-        waiting = [detection for detection in detections if detection.reported]
-        included = set(waiting)
+        included = {detection for detection in detections if detection.reported}
+        waiting = [node for node in (*self.causes, *revealed) if node in included]
         while waiting:
             node = waiting.pop()
             for other in (*(link.cause for link in self.causes.get(node, ())), *revealed.get(node, ())):
@@ -81,6 +81,10 @@ class CauseGraph:
         placed: set[Node] = set()
         for start in nodes:
             if start in placed:
+                continue
+            if start not in self.causes:
+                placed.add(start)
+                yield start
                 continue
             # Each node on the way up, with the link that leads on from it.
             path: dict[Node, Link | None] = {start: None}

@@ -3,11 +3,11 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import Any
 
 from kube_vitals import registry
 from kube_vitals.model import text
+from kube_vitals.model.resources import ObjectRef
 from kube_vitals.signals.diagnosis import consequences, coverage, incidents
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Note, Ownership, Remark, Survey, Words
 from kube_vitals.signals.diagnosis.findings import (
@@ -54,6 +54,7 @@ class _Evaluation:
         inputs = self._vitals.inputs() | ({"diagnosis": False} if self._crashes else {})
         notes, checked = self._notes[:MAX_NOTES], coverage.checked(self._vitals)
         listed = _roots_first(shown, list(findings.values()))
+        self._survey.end()
         left_out = len(graph.ordered) - len(listed)
         return Report(
             listed,
@@ -74,7 +75,10 @@ class _Evaluation:
                 self._notes.append(result.text)
             else:
                 found.append(result)
-        by_key = {detection.key: detection for detection in sorted(found, key=attrgetter("reported"))}
+        by_key: dict[tuple[str, ObjectRef, str], Node] = {}
+        for detection in found:
+            if by_key.setdefault(detection.key, detection) is not detection and detection.reported:
+                by_key[detection.key] = detection
         detections = [by_key[key] for key in sorted(by_key)]
         self._survey.close_detection(detections)
         return detections

@@ -66,9 +66,20 @@ class Feed:
         return item.lock if item else None
 
 
+class _Placement(NamedTuple):
+    """What follows from a lock's name alone. Verdicts are read often, so this is worked out once."""
+
+    cache: Cache[Marked]
+    legacy: bool
+    named_as_required: bool
+    # The locks of the same name that it yields to, the Lease first. Of two legacy locks, only the second yields.
+    rivals: tuple[ObjectRef, ...]
+
+
 class LeaseSignal(Signal):
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self.locks: dict[ObjectRef, Lock] = {}
+        self._placements: dict[ObjectRef, _Placement] = {}
         self.feeds = {
             (type_, namespace): Feed(self, type_, namespace)
             for type_ in LOCK_KINDS
@@ -91,7 +102,7 @@ class LeaseSignal(Signal):
         return ((type_, feed.cache) for (type_, _), feed in self.feeds.items())
 
     def gaps(self) -> Iterator[Gap]:
-        for ref in sorted(verdict.ref for verdict in self.verdicts() if verdict.state is State.UNKNOWN):
+        for ref in sorted(self._unknown()):
             yield Gap(str(ref), "unknown", "whether it has a leader cannot be confirmed")
         unjudged = (lock for lock in self.locks.values() if lock.has_unknown_duration and not self._required_of(lock))
         if names := sorted(str(lock.ref) for lock in unjudged):
@@ -109,17 +120,18 @@ class LeaseSignal(Signal):
             if lock and record is None and self._required_of(lock):
                 lock.deleted_at = lock.deleted_at or self._clock.now()
             elif lock:
-                del self.locks[ref]
+                self._forget(ref)
             return
         name = f"{ref.namespace}/{ref.name}"
         is_lock = record.elected or name in self._literal or (name in DEFAULT_REQUIRED and bool(record.holder))
         if lock and not is_lock and record.holder and not lock.record.holder:
-            del self.locks[ref]  # a free mutex looks like a released lock, until it is taken
+            self._forget(ref)  # a free mutex looks like a released lock, until it is taken
             return
         if lock is None:
             if not is_lock:
                 return
             lock = self.locks[ref] = Lock(ref, record, self._clock)
+            self._placements[ref] = self._placement(ref)
         if listed:
             lock.listed(record)
         else:
@@ -131,7 +143,7 @@ class LeaseSignal(Signal):
             feed.cache.synced or (type_ != LEASES and feed.cache.forbidden) for (type_, _), feed in self.feeds.items()
         )
         complete = not any(feed.cache.overflowed for feed in self.feeds.values())
-        return feeds_up and complete and all(verdict.state is not State.UNKNOWN for verdict in self.verdicts())
+        return feeds_up and complete and not any(self._unknown())
 
     def verdicts(self) -> Iterator[LeaseVerdict]:
         for lock in self.locks.values():
@@ -179,13 +191,13 @@ class LeaseSignal(Signal):
         return [lock for lock in suspects if due(lock)]
 
     def _verdict(self, lock: Lock) -> LeaseVerdict | None:
-        cache = self._cache(lock.ref)
+        cache, legacy, named_as_required, _ = self._placements[lock.ref]
         rival = self._rival(lock)
-        if rival and (lock.deleted_at or (lock.ref.type != LEASES and _twins(lock, rival))):
+        if rival and (lock.deleted_at or (legacy and _twins(lock, rival))):
             return None
-        if cache.forbidden and lock.ref.type != LEASES:
+        if legacy and cache.forbidden:
             return None
-        required = self._required_of(lock)
+        required = named_as_required and self._required_of(lock)
         if lock.has_unknown_duration and not lock.deleted_at:
             return LeaseVerdict(lock.ref, State.UNKNOWN, True, lock) if required else None
         return LeaseVerdict(lock.ref, self._state(lock, cache.synced, required, rival), required, lock)
@@ -210,21 +222,28 @@ class LeaseSignal(Signal):
         return State.UNKNOWN if lock.read_failed or lock.age > lock.record.duration + READ_WITHIN else State.HELD
 
     def _rival(self, lock: Lock) -> Lock | None:
-        """The lock of the same name in another type, the Lease for preference."""
-        for type_ in LOCK_KINDS:
-            if type_ != lock.ref.type:
-                other = self.locks.get(type_.ref(lock.ref.namespace, lock.ref.name))
-                if other and not other.deleted_at:
-                    return other
-            elif type_ != LEASES:
-                break  # of two legacy locks, only the second yields to the first
+        for ref in self._placements[lock.ref].rivals:
+            if (other := self.locks.get(ref)) and not other.deleted_at:
+                return other
         return None
 
     def _required_of(self, lock: Lock) -> bool:
-        name = f"{lock.ref.namespace}/{lock.ref.name}"
-        if not self._is_required(name):
-            return False
-        return lock.ref.type == LEASES or self._rival(lock) is None
+        placement = self._placements[lock.ref]
+        return placement.named_as_required and not (placement.legacy and self._rival(lock))
+
+    def _unknown(self) -> Iterator[ObjectRef]:
+        return (verdict.ref for verdict in self.verdicts() if verdict.state is State.UNKNOWN)
+
+    def _placement(self, ref: ObjectRef) -> _Placement:
+        types = list(LOCK_KINDS)
+        rivals = types[1:] if ref.type == LEASES else types[: types.index(ref.type)]
+        required = bool(self._is_required(f"{ref.namespace}/{ref.name}"))
+        return _Placement(
+            self._cache(ref), ref.type != LEASES, required, tuple(type_.ref(*ref[2:]) for type_ in rivals)
+        )
+
+    def _forget(self, ref: ObjectRef) -> None:
+        del self.locks[ref], self._placements[ref]
 
     def _cache(self, ref: ObjectRef) -> Cache[Marked]:
         return self.feeds[self.feed_key(ref)].cache

@@ -53,7 +53,7 @@ def selects_request(webhook: Webhook, request: Request, namespaces: NamespaceInd
         in_scope = namespaces.selects(selector, request.namespace)
     else:
         in_scope = selects(selector, request.labels) if request.type == NAMESPACES else Match.YES
-    return min(in_scope, _takes_object(webhook, request.labels))
+    return min(in_scope, takes_object(webhook, request.labels))
 
 
 def has_rule_for(webhook: Webhook, request: Request) -> bool:
@@ -71,7 +71,7 @@ def names_type(webhook: Webhook, type_: ResourceType) -> bool:
     )
 
 
-def _takes_object(webhook: Webhook, labels: KnownLabels) -> Match:
+def takes_object(webhook: Webhook, labels: KnownLabels) -> Match:
     # Match conditions are CEL, on the request's user and content: not known here.
     conditions = Match.MAYBE if webhook.spec.match_conditions else Match.YES
     return min(selects(webhook.spec.object_selector, labels), conditions)
@@ -90,7 +90,7 @@ def risks(webhook: Webhook, own_pod_labels: Mapping[str, str], namespaces: Names
     # Failing open is no protection here: a leader gives up before the webhook's time-out.
     if has_rule_for(webhook, Request("UPDATE", LEASES, "any")):
         anywhere = namespaces.selects_any(webhook.spec.namespace_selector)
-        found["intercepts_leases"] = min(anywhere, _takes_object(webhook, KnownLabels({})))
+        found["intercepts_leases"] = min(anywhere, takes_object(webhook, KnownLabels({})))
     return {risk: match for risk, match in found.items() if match}
 
 

@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Set
-from typing import Any
+from collections.abc import Iterable, Iterator, Set
+from typing import Any, Literal, NamedTuple
 
 from kube_vitals.model import text
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals import kinds
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Remark, Survey
 from kube_vitals.signals.diagnosis.detectors.webhook_words import covers, lifetime_failures
-from kube_vitals.signals.webhooks.interception import Request, has_rule_for, names_type, selects_request
-from kube_vitals.signals.webhooks.selectors import Match, NamespaceIndex
+from kube_vitals.signals.webhooks.interception import Request, has_rule_for, names_type, selects_request, takes_object
+from kube_vitals.signals.webhooks.selectors import KnownLabels, Match, NamespaceIndex
 from kube_vitals.signals.webhooks.standing import WebhookStanding
 from kube_vitals.signals.webhooks.workloads import FAILED_CALL
 
@@ -21,6 +21,19 @@ _NOT_CONVERTED = re.compile(r"conversion webhook for ([^/ ]+)/\S+, Kind=(\w+)")
 _MOST_SUSPECTS = 4
 
 Suspect = Detection[WebhookStanding]
+Interceptors = tuple[tuple[Suspect, Match], ...]
+_Sureness = Literal["certain", "likely", "weak"]
+
+
+class _Accusation(NamedTuple):
+    suspect: Suspect
+    why: str
+    sureness: _Sureness = "weak"
+
+    def of(self, effect: Detection[Any]) -> Link | Remark:
+        if self.sureness == "weak":
+            return Remark(effect, self.why)
+        return Link(self.suspect, effect, self.why, self.sureness == "likely")
 
 
 class WebhookSuspects:
@@ -29,7 +42,8 @@ class WebhookSuspects:
     def __init__(self, survey: Survey) -> None:
         self._all = survey.detected(WebhookStanding)
         self._namespaces = NamespaceIndex(survey.vitals.namespaces)
-        self._by_rule: dict[tuple[object, ...], list[tuple[Suspect, Set[str]]]] = {}
+        self._by_rule: dict[tuple[object, ...], list[tuple[Suspect, Set[str], Match | None]]] = {}
+        self._refusals: dict[tuple[object, ...], list[_Accusation]] = {}
         self._selected: dict[Suspect, Set[str]] = {}
         self._by_name: dict[object, list[Suspect]] = defaultdict(list)
         for suspect in self._all:
@@ -44,63 +58,15 @@ class WebhookSuspects:
         self, effect: Detection[Any], request: Request, what: str, *, guessed: bool = False
     ) -> Iterator[Link | Remark]:
         """Webhooks that make `request` fail. `guessed` says that the request itself is only a possible one."""
-        likely = []
-        for suspect, match in self._intercepting(request):
-            standing = suspect.about
-            webhook, takes = standing.verdict.webhook, f"{standing.title} {covers(match)} {what}"
-            particular = match is Match.YES and names_type(webhook, request.type)
-            if _is_down(suspect) and webhook.fails_closed:
-                why = f"{takes}, and fails closed"
-                if match is Match.YES and not guessed:
-                    yield Link(suspect, effect, why)
-                elif particular:
-                    likely.append(Link(suspect, effect, why, likely=True))
-                else:
-                    yield Remark(effect, f"{why}, and is down")
-            elif denials := standing.recent.counts["denials"]:
-                why = f"{takes}, and has denied {text.count(denials, 'request')} recently"
-                if particular:
-                    likely.append(Link(suspect, effect, why, likely=True))
-                else:
-                    yield Remark(effect, why)
-            elif standing.recent.errors and webhook.fails_closed:
-                yield Remark(effect, f"{takes}, and fails some of its calls")
-            elif particular and (denials := standing.lifetime.counts["denials"]):
-                yield Remark(
-                    effect, f"{takes}, and has denied {text.count(denials, 'request')} since the API server started"
-                )
-        yield from _if_sole(likely)
+        key = self._intercepting(request), request.type, what, guessed
+        if key not in self._refusals:
+            self._refusals[key] = list(_if_sole(_refusals(*key)))
+        return (accusation.of(effect) for accusation in self._refusals[key])
 
     def delaying(self, effect: Detection[Any], request: Request, what: str, delay: float) -> Iterator[Link | Remark]:
         """Webhooks that make `request` fail, or take `delay` seconds. Failing open does not excuse one."""
-        likely = []
-        for suspect, match in self._intercepting(request):
-            standing = suspect.about
-            recent, fails_closed = standing.recent, standing.verdict.webhook.fails_closed
-            calls, takes = recent.counts["calls"], f"{standing.title} {covers(match)} {what}"
-            mean = recent.seconds / calls if calls else 0
-            # One that fails open and at once, as with a missing Service, holds nothing up.
-            hangs = recent.errors and (mean > min(delay / 4, 0.5) or recent.counts["cancelled"])
-            if (fails_closed and (_is_down(suspect) or recent.errors)) or hangs:
-                policy = (
-                    "fails closed"
-                    if fails_closed
-                    else "fails open, but only after a time-out that a leader may not outlast"
-                )
-                why, sure = f"{takes}, and {policy}", bool(hangs or _is_down(suspect))
-                if match is Match.YES and sure:
-                    yield Link(suspect, effect, why)
-                else:
-                    yield Remark(effect, why)
-            elif mean > delay / 2:
-                why = f"{takes}, and takes {text.duration(mean)} a call"
-                if match is Match.YES:
-                    likely.append(Link(suspect, effect, why, likely=True))
-                else:
-                    yield Remark(effect, why)
-            elif not calls and standing.lifetime.errors:
-                yield Remark(effect, f"{takes}, and {lifetime_failures(standing.lifetime)}")
-        yield from _if_sole(likely)
+        accusations = _if_sole(_delays(self._intercepting(request), what, delay))
+        return (accusation.of(effect) for accusation in accusations)
 
     def named_in(self, effect: Detection[Any], message: str) -> Iterator[Link]:
         """Webhooks that an error message of the API server's accuses."""
@@ -114,21 +80,24 @@ class WebhookSuspects:
     def converting(self, type_: ResourceType) -> list[Suspect]:
         return [suspect for suspect in self._all if suspect.about.verdict.webhook.id == (str(type_), "conversion")]
 
-    def _intercepting(self, request: Request) -> Iterator[tuple[Suspect, Match]]:
+    def _intercepting(self, request: Request) -> Interceptors:
         key = request.operation, request.type, request.version, bool(request.namespace)
         if key not in self._by_rule:
             matching = (suspect for suspect in self._active if has_rule_for(suspect.about.verdict.webhook, request))
-            self._by_rule[key] = [(suspect, self._namespaces_of(suspect)) for suspect in matching]
+            self._by_rule[key] = [
+                (suspect, self._namespaces_of(suspect), _for_any_object(suspect)) for suspect in matching
+            ]
         known = request.namespace in self._namespaces.names
-        found = 0
-        for suspect, selected in self._by_rule[key]:
+        found = []
+        for suspect, selected, for_any_object in self._by_rule[key]:
             if known and request.namespace not in selected:
                 continue
-            if match := selects_request(suspect.about.verdict.webhook, request, self._namespaces):
-                yield suspect, match
-                found += 1
-                if found == _MOST_SUSPECTS:
-                    return
+            webhook = suspect.about.verdict.webhook
+            if match := (known and for_any_object) or selects_request(webhook, request, self._namespaces):
+                found.append((suspect, match))
+                if len(found) == _MOST_SUSPECTS:
+                    break
+        return tuple(found)
 
     def _namespaces_of(self, suspect: Suspect) -> Set[str]:
         if suspect not in self._selected:
@@ -159,8 +128,61 @@ def _weakness(suspect: Suspect) -> tuple[bool, ...]:
     )
 
 
-def _if_sole(candidates: list[Link]) -> Iterator[Link | Remark]:
-    if len(candidates) == 1:
-        yield candidates[0]
-    else:
-        yield from (Remark(link.effect, link.why) for link in candidates)
+def _for_any_object(suspect: Suspect) -> Match | None:
+    """Whether the webhook takes an object in a namespace that it selects. None if that depends on the object."""
+    webhook = suspect.about.verdict.webhook
+    selector = webhook.spec.object_selector
+    return None if selector.match_labels or selector.match_expressions else takes_object(webhook, KnownLabels({}))
+
+
+def _refusals(interceptors: Interceptors, type_: ResourceType, what: str, guessed: bool) -> Iterator[_Accusation]:
+    for suspect, match in interceptors:
+        standing = suspect.about
+        webhook, takes = standing.verdict.webhook, f"{standing.title} {covers(match)} {what}"
+        particular = match is Match.YES and names_type(webhook, type_)
+        if _is_down(suspect) and webhook.fails_closed:
+            sureness: _Sureness = (
+                "certain" if match is Match.YES and not guessed else "likely" if particular else "weak"
+            )
+            yield _Accusation(
+                suspect, f"{takes}, {'is down, ' if sureness == 'weak' else ''}and fails closed", sureness
+            )
+        elif denials := standing.recent.counts["denials"]:
+            why = f"{takes}, and has denied {text.count(denials, 'request')} recently"
+            yield _Accusation(suspect, why, "likely" if particular else "weak")
+        elif standing.recent.errors and webhook.fails_closed:
+            yield _Accusation(suspect, f"{takes}, and fails some of its calls")
+        elif particular and (denials := standing.lifetime.counts["denials"]):
+            yield _Accusation(
+                suspect, f"{takes}, and has denied {text.count(denials, 'request')} since the API server started"
+            )
+
+
+def _delays(interceptors: Interceptors, what: str, delay: float) -> Iterator[_Accusation]:
+    for suspect, match in interceptors:
+        standing = suspect.about
+        recent, fails_closed = standing.recent, standing.verdict.webhook.fails_closed
+        calls, takes = recent.counts["calls"], f"{standing.title} {covers(match)} {what}"
+        mean = recent.seconds / calls if calls else 0
+        # One that fails open and at once, as with a missing Service, holds nothing up.
+        hangs = recent.errors and (mean > min(delay / 4, 0.5) or recent.counts["cancelled"])
+        if (fails_closed and (_is_down(suspect) or recent.errors)) or hangs:
+            policy = (
+                "fails closed"
+                if fails_closed
+                else "fails open, but only after a time-out that a leader may not outlast"
+            )
+            sure = match is Match.YES and (hangs or _is_down(suspect))
+            yield _Accusation(suspect, f"{takes}, and {policy}", "certain" if sure else "weak")
+        elif mean > delay / 2:
+            why = f"{takes}, and takes {text.duration(mean)} a call"
+            yield _Accusation(suspect, why, "likely" if match is Match.YES else "weak")
+        elif not calls and standing.lifetime.errors:
+            yield _Accusation(suspect, f"{takes}, and {lifetime_failures(standing.lifetime)}")
+
+
+def _if_sole(accusations: Iterable[_Accusation]) -> Iterator[_Accusation]:
+    """A cause is likely only if it is the one candidate."""
+    accusations = list(accusations)
+    rivals = sum(each.sureness == "likely" for each in accusations) > 1
+    return (each._replace(sureness="weak") if rivals and each.sureness == "likely" else each for each in accusations)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from kube_vitals.model.resources import LEASES, ObjectRef
 from kube_vitals.signals import kinds
@@ -39,14 +40,19 @@ def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> 
         if domain:
             yield by_domain[domain], f"that lock is the only one in {domain}, the domain of the finalizer {finalizer}"
 
+    @cache
+    def sole_suspect(finalizer: str, added_by: tuple[tuple[str, str], ...]) -> tuple[Detection[Locks] | None, str]:
+        locks, why = next(
+            suspects(finalizer, [manager for name, manager in added_by if name == finalizer]), (set(), "")
+        )
+        return next(iter(locks)) if len(locks) == 1 else None, why
+
     for effect in deletions:
         type_, found = effect.about.type, effect.about.objects[0]
         for finalizer in found.finalizers:
-            if not (signal and signal.finalizer_owner(type_, found, finalizer)):
-                managers = [manager for name, manager in found.managers if name == finalizer]
-                locks, why = next(suspects(finalizer, managers), (set(), ""))
-                if len(locks) == 1 and (cause := next(iter(locks))):
-                    yield Link(cause, effect, why, likely=True)
+            cause, why = sole_suspect(finalizer, found.managers)
+            if cause and not (signal and signal.finalizer_owner(type_, found, finalizer)):
+                yield Link(cause, effect, why, likely=True)
 
 
 def unheld_locks(survey: Survey) -> dict[ObjectRef, Detection[Locks]]:
