@@ -1,7 +1,8 @@
 """What an incident holds up, and which alerts tell of it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.diagnosis.findings import URGENCY, AlertPlace, AlertSubject, HeldUp
@@ -44,23 +45,28 @@ def held_up(group: Group, graph: CauseGraph) -> list[HeldUp]:
 
 def alert_places(groups: Sequence[Group], graph: CauseGraph) -> dict[AlertSubject, AlertPlace]:
     """Where findings of several incidents are about one subject, its alerts go with the gravest finding."""
+    waiting = deque(_places(group, graph) for group in groups if group.room)
+    found: dict[AlertSubject, tuple[int, AlertPlace]] = {}
+    # Incidents take turns, and so share the room.
+    while waiting and len(found) < MAX_ALERT_SUBJECTS:
+        if entry := next(waiting[0], None):
+            subject, urgency, place = entry
+            found[subject] = min(found.get(subject, (urgency, place)), (urgency, place))
+            waiting.rotate(-1)
+        else:
+            waiting.popleft()
+    return {subject: place for subject, (_, place) in found.items()}
+
+
+def _places(group: Group, graph: CauseGraph) -> Iterator[tuple[AlertSubject, int, AlertPlace]]:
     doubted: set[Node] = set()
-    candidates = []
-    for group in (group for group in groups if group.room):
-        position = 0
-        for member in group.members:
-            causes = graph.causes.get(member)
-            if causes and (causes[0].likely or causes[0].cause in doubted):
-                doubted.add(member)
-            for subject in member.alerted:
-                candidates.append((URGENCY[member.severity], position, subject, group.name, member))
-                position += 1
-    places: dict[AlertSubject, AlertPlace] = {}
-    # By position, so that incidents share the room.
-    for _, position, subject, name, member in sorted(candidates, key=lambda each: each[:2])[:MAX_ALERT_SUBJECTS]:
-        if subject not in places:
-            caused = graph.causes.get(member)
-            places[subject] = AlertPlace(
-                name, position, "likely" if member in doubted else "certain" if caused else "none"
+    positions = count()
+    for member in group.members:
+        causes = graph.causes.get(member)
+        if causes and (causes[0].likely or causes[0].cause in doubted):
+            doubted.add(member)
+        for subject in member.alerted:
+            place = AlertPlace(
+                group.name, next(positions), "likely" if member in doubted else "certain" if causes else "none"
             )
-    return places
+            yield subject, URGENCY[member.severity], place

@@ -48,7 +48,8 @@ class Detection(Generic[T]):
     # Whether its subject is a required one, and so pages.
     required: bool = False
     objects: int = 1
-    alerted: Sequence[AlertSubject] = ()
+    # Read at most once, and only while there is room, so it may be a generator.
+    alerted: Iterable[AlertSubject] = ()
 
     @property
     def key(self) -> tuple[str, ObjectRef, str]:

@@ -60,9 +60,9 @@ def _incident_names(graph: CauseGraph) -> dict[Node, str]:
     # A further cause that is no finding in its own right makes no incident. It joins that of its effect.
     real = {names[node] for node in graph.ordered if node.reported}
     joined: dict[str, str] = {}
-    for node in reversed(graph.ordered):
+    for node in filter(graph.causes.get, reversed(graph.ordered)):
         own = joined.get(names[node], names[node])
-        for link in graph.causes.get(node, ()) if own in real else ():
+        for link in graph.causes[node] if own in real else ():
             if names[link.cause] not in real:
                 joined.setdefault(names[link.cause], own)
     return {node: joined.get(name, name) for node, name in names.items()}

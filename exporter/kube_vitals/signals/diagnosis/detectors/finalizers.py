@@ -100,14 +100,13 @@ def _detection(survey: Survey, deletion: Deletion, stuck: bool) -> Detection[Del
     return detection
 
 
-def _alert_subjects(type_: ResourceType, found: Terminating) -> list[AlertSubject]:
+def _alert_subjects(type_: ResourceType, found: Terminating) -> Iterator[AlertSubject]:
     namespace = found.name if type_ == NAMESPACES else found.namespace
-    return [
-        AlertSubject(namespace)
-        if (type_, finalizer) == (NAMESPACES, "kubernetes")
-        else AlertSubject(namespace, group=type_.group, resource=type_.resource, finalizer=finalizer)
-        for finalizer in found.finalizers or ("",)
-    ]
+    for finalizer in found.finalizers or ("",):
+        if (type_, finalizer) == (NAMESPACES, "kubernetes"):
+            yield AlertSubject(namespace)
+        else:
+            yield AlertSubject(namespace, group=type_.group, resource=type_.resource, finalizer=finalizer)
 
 
 def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:

@@ -56,17 +56,16 @@ class WebhookSuspects:
 
     def refusing(
         self, effect: Detection[Any], request: Request, what: str, *, guessed: bool = False
-    ) -> Iterator[Link | Remark]:
+    ) -> list[Link | Remark]:
         """Webhooks that make `request` fail. `guessed` says that the request itself is only a possible one."""
         key = self._intercepting(request), request.type, what, guessed
         if key not in self._refusals:
-            self._refusals[key] = list(_if_sole(_refusals(*key)))
-        return (accusation.of(effect) for accusation in self._refusals[key])
+            self._refusals[key] = _weighed(_refusals(*key))
+        return [accusation.of(effect) for accusation in self._refusals[key]]
 
-    def delaying(self, effect: Detection[Any], request: Request, what: str, delay: float) -> Iterator[Link | Remark]:
+    def delaying(self, effect: Detection[Any], request: Request, what: str, delay: float) -> list[Link | Remark]:
         """Webhooks that make `request` fail, or take `delay` seconds. Failing open does not excuse one."""
-        accusations = _if_sole(_delays(self._intercepting(request), what, delay))
-        return (accusation.of(effect) for accusation in accusations)
+        return [accusation.of(effect) for accusation in _weighed(_delays(self._intercepting(request), what, delay))]
 
     def named_in(self, effect: Detection[Any], message: str) -> Iterator[Link]:
         """Webhooks that an error message of the API server's accuses."""
@@ -181,8 +180,10 @@ def _delays(interceptors: Interceptors, what: str, delay: float) -> Iterator[_Ac
             yield _Accusation(suspect, f"{takes}, and {lifetime_failures(standing.lifetime)}")
 
 
-def _if_sole(accusations: Iterable[_Accusation]) -> Iterator[_Accusation]:
-    """A cause is likely only if it is the one candidate."""
+def _weighed(accusations: Iterable[_Accusation]) -> list[_Accusation]:
+    """A cause is likely only if it is the one candidate. The weak ones share one line of evidence."""
     accusations = list(accusations)
-    rivals = sum(each.sureness == "likely" for each in accusations) > 1
-    return (each._replace(sureness="weak") if rivals and each.sureness == "likely" else each for each in accusations)
+    sole = sum(each.sureness == "likely" for each in accusations) == 1
+    strong = [each for each in accusations if each.sureness == "certain" or (each.sureness == "likely" and sole)]
+    weak = [each for each in accusations if each not in strong]
+    return strong + [_Accusation(first.suspect, "; ".join(each.why for each in weak)) for first in weak[:1]]

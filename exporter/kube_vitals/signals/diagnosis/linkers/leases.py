@@ -17,7 +17,7 @@ def obstacles_to_renewal(survey: Survey) -> Iterator[Link | Remark]:
             continue
         record = first.lock.record
         renewal = Request("UPDATE", first.ref.type, first.ref.namespace, KnownLabels(dict(record.labels)))
-        found = list(webhooks.delaying(effect, renewal, "its renewals", slowest or record.duration / 3))
+        found = webhooks.delaying(effect, renewal, "its renewals", slowest or record.duration / 3)
         yield from found
         if slowest and not any(isinstance(result, Link) for result in found):
             for server in survey.detected(SlowApiServer):
