@@ -1,5 +1,6 @@
 """Read each API server's page in turn, and hand it to the signal."""
 
+import asyncio
 import logging
 import math
 
@@ -29,7 +30,7 @@ _EARLY_METRICS_AT_MOST_EVERY = 20.0
 class Poller:
     def __init__(self, context: Context, signal: InflightSignal, interval: float) -> None:
         self._context, self._client, self._signal = context, context.client, signal
-        self._interval = interval
+        self._histogram_wanted = asyncio.Event()
         self._lines = ServerLines(context.client)
         self._pacing = ReadPacing(interval)
         self._searched_at = -math.inf
@@ -42,6 +43,8 @@ class Poller:
                 try:
                     await self._read_next()
                     await self._search_if_due()
+                    if self._signal.awaits_histogram():
+                        self._histogram_wanted.set()
                     pause = self._pacing.pause(loading=self._signal.is_busy())
                 except ApiError as error:
                     pause = self._note_failure(error)
@@ -52,10 +55,10 @@ class Poller:
     async def read_metrics_when_a_stream_ends(self) -> None:
         """The histogram tells whether it was complete, and the regular read may be half a minute away."""
         while True:
-            if self._signal.awaits_histogram():
-                await apiserver_metrics.read_once(self._context)
-                await self._client.pacing.rest(_EARLY_METRICS_AT_MOST_EVERY)
-            await self._client.pacing.rest(self._interval)
+            await self._histogram_wanted.wait()
+            await apiserver_metrics.read_once(self._context)
+            await asyncio.sleep(_EARLY_METRICS_AT_MOST_EVERY)
+            self._histogram_wanted.clear()
 
     async def _read_next(self) -> None:
         server, line = await self._lines.next()
