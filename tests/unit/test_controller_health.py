@@ -1,10 +1,11 @@
 import pytest
 from hypothesis import given, strategies
 
+from kube_vitals.model.controller_objects import Writes
 from kube_vitals.model.known_failures import recognise
 from kube_vitals.model.pods import memory_bytes
 from kube_vitals.model.resources import PODS, ResourceType
-from kube_vitals.signals.controllers.progress import StatusWrites, Waiting
+from kube_vitals.signals.controllers.progress import StatusWrites, Waiting, status_of
 from lab.incidents.controllers import forbidden_then_timed_out
 from tests.unit.operators import DAY, FakeOperator, signal_of
 
@@ -156,6 +157,8 @@ def test_a_stall_needs_reason_to_expect_an_answer(world, clock, operator, last_w
         ('cannot create resource "events" in API group ""\nleader election lost', "lost_leadership", None),
         ("Failed to renew lease ops/x: context deadline exceeded", "lost_leadership", None),
         ('cannot create resource "events" in API group ""\npanic: nil map', None, None),
+        ('cannot list resource "pods" in API group ""\npanic: nil map', None, None),
+        ('cannot list resource "pods" in API group ""\npanic: failed to wait for caches to sync', "forbidden", "pods"),
         ('cannot list resource "--kubeconfig=x" in API group ""', None, None),
     ],
 )
@@ -176,3 +179,24 @@ def test_only_valid_names_leave_a_termination_message(resource, group):
 )
 def test_memory_quantities(quantity, size):
     assert memory_bytes(quantity) == size
+
+
+SPEC, STATUS = b'{"f:spec":{"f:size":{}}}', b'{"f:status":{"f:observedGeneration":{}}}'
+BOTH = b'{"f:spec":{"f:size":{}},"f:status":{"f:phase":{}}}'
+
+
+@pytest.mark.parametrize(
+    ("entries", "written", "waiting"),
+    [
+        ([("kubectl", 10, SPEC)], 0, Waiting(10, changed=False)),
+        ([("kubectl", 10, SPEC), ("manager", 11, STATUS)], 11, None),
+        ([("kubectl", 20, SPEC), ("manager", 11, STATUS)], 11, Waiting(20, changed=True)),
+        ([("kubectl", 20, SPEC), ("manager", 11, b'{"f:status":{"f:phase":{}}}')], 11, None),
+        ([("manager", 11, BOTH)], 11, None),
+        ([("kubectl-client-side-apply", 10, BOTH)], 0, Waiting(10, changed=False)),
+        ([("script", 10, b'{"f:spec":{"f:template":{"f:status":{"f:phase":{}}}}}')], 0, Waiting(10, changed=False)),
+        ([], 0, None),
+    ],
+)
+def test_managed_fields_show_whether_an_object_waits(entries, written, waiting):
+    assert status_of(Writes(10, 2, False, entries))[::2] == (written, waiting)

@@ -1,7 +1,7 @@
 """Metadata codecs that also tell someone about the objects that they pass over, so that one watch has two uses."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -9,7 +9,7 @@ from kube_vitals.kube import protobuf
 from kube_vitals.kube.codecs import MetadataCodec, Page, WatchEvent
 from kube_vitals.kube.framing import Framer
 from kube_vitals.model.cache import Key
-from kube_vitals.model.controller_objects import DatedMeta, DatedObject, unix
+from kube_vitals.model.controller_objects import DatedMeta, DatedObject, Writes, unix
 from kube_vitals.model.records import Marked
 
 
@@ -49,17 +49,6 @@ class MarkerCodec(MetadataCodec):
             return event
 
         return framer, peek
-
-
-class Writes(NamedTuple):
-    """Who wrote which parts of an object, and when."""
-
-    created: float
-    generation: int
-    # Whether it is gone or on its way.
-    deleted: bool
-    # (field manager, Unix time, fieldsV1)
-    entries: list[tuple[str, float, bytes]]
 
 
 class WritesCodec(MetadataCodec):

@@ -1,6 +1,7 @@
 """The parts of workloads, their pods and their roles that the controllers signal reads."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import field
 
@@ -163,6 +164,17 @@ class ReconciledObject(DatedObject, frozen=True):
 
     spec: object = None
     status: object = None
+
+
+class Writes(NamedTuple):
+    """Who wrote which parts of an object, and when."""
+
+    created: float
+    generation: int
+    # Whether it is gone or on its way.
+    deleted: bool
+    # (field manager, Unix time, fieldsV1)
+    entries: list[tuple[str, float, bytes]]
 
 
 def unix(time: datetime | None) -> float | None:

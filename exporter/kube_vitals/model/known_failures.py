@@ -39,6 +39,10 @@ class KnownFailure(NamedTuple):
 
 def recognise(output: str) -> KnownFailure | None:
     """A cache time-out names whichever kind was waited for first, so it counts only when nothing explains it."""
+    # Whatever a program logged before a panic of another kind is not why it ended.
+    panic = output.rpartition("\npanic: ")[2]
+    if panic != output and not (_CACHE_TIMEOUT.search(panic) or _LOST_LEADERSHIP.search(panic)):
+        output = panic
     refusals = [
         KnownFailure("forbidden", ResourceType(m["group"] or "", m["resource"]), m["verb"], m["namespace"] or "")
         for m in _FORBIDDEN.finditer(output)

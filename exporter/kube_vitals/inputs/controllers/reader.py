@@ -13,12 +13,12 @@ from kube_vitals.inputs.controllers.workloads import Workloads
 from kube_vitals.inputs.taps import Tap
 from kube_vitals.kube.codecs import MetadataCodec
 from kube_vitals.kube.pacing import wait
-from kube_vitals.kube.peeking import MarkerCodec, Writes, WritesCodec
+from kube_vitals.kube.peeking import MarkerCodec, WritesCodec
 from kube_vitals.model.cache import Key
-from kube_vitals.model.controller_objects import CONTROLLER_ANNOTATION
+from kube_vitals.model.controller_objects import CONTROLLER_ANNOTATION, Writes
 from kube_vitals.model.resources import CONFIG_MAPS, PODS, SERVICES, ResourceType
 from kube_vitals.model.workloads import REPLICATED
-from kube_vitals.signals.controllers.progress import StatusWrites, Waiting
+from kube_vitals.signals.controllers.progress import StatusWrites, status_of
 from kube_vitals.signals.controllers.search import Clue
 from kube_vitals.signals.controllers.state import FOLLOWED, ControllerSignal, is_custom
 
@@ -122,18 +122,6 @@ class Reader:
             writes.waiting = {key: waiting._replace(confirmed=False) for key, waiting in writes.waiting.items()}
 
     def _note_writes(self, type_: ResourceType, key: Key, writes: Writes) -> None:
-        written = changed = 0.0
-        manager, reports_generation = "", False
-        for name, time, fields in writes.entries:
-            if b'"f:spec"' in fields:
-                changed = max(changed, time)
-            elif b'"f:status"' in fields and time >= written:
-                written, manager, reports_generation = time, name, b'"f:observedGeneration"' in fields
-        waiting = None
-        if writes.entries and not writes.deleted:
-            if not written:
-                waiting = Waiting(writes.created, changed=False)
-            elif reports_generation and changed >= written and writes.generation > 1:
-                waiting = Waiting(changed, changed=True)
-        known = self._signal.status_writes.get(type_) or self._signal.status_writes.setdefault(type_, StatusWrites())
-        known.observe(key, written, manager, waiting)
+        if type_ not in self._signal.status_writes:
+            self._signal.status_writes[type_] = StatusWrites()
+        self._signal.status_writes[type_].observe(key, *status_of(writes))

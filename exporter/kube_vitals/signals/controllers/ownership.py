@@ -3,10 +3,11 @@
 The candidates are those whose role is meant for the type. Field managers and lock names choose among them.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.controllers.controller import Controller
 from kube_vitals.signals.controllers.grouping import grouped
@@ -25,6 +26,9 @@ CONTROLLER_MANAGERS_OWN = frozenset(
     )
 )
 _READ = ("list", "watch")
+_MOST_REMEMBERED = 5000
+# (finalizer, field manager)
+_AddedBy = tuple[tuple[str, str], ...]
 
 
 class Owner(NamedTuple):
@@ -43,22 +47,32 @@ class Ownership:
         self._controllers = list(controllers)
         self._lock_writers = lock_writers
         self._is_custom = is_custom
-        self._candidates: dict[tuple[ResourceType, str, frozenset[str]], list[Owner]] = {}
+        self._found: dict[tuple[ResourceType, str, _AddedBy], list[Owner]] = {}
 
-    def of_finalizer(
-        self, type_: ResourceType, finalizer: str, managers: Iterable[str], namespace: str
-    ) -> Owner | None:
-        """`managers` are those that added it, to an object in `namespace`."""
-        key = type_, finalizer, frozenset(managers)
-        if key not in self._candidates:
-            if len(self._candidates) > 5000:  # some finalizers embed an object's name
-                self._candidates.clear()
-            self._candidates[key] = self._find(*key)
-        owner = _choose(self._candidates[key], type_, namespace)
-        return owner if owner and owner.controller.grounds else None
+    def of_finalizer(self, type_: ResourceType, found: Terminating, finalizer: str) -> Owner | None:
+        return _choose(self._candidates(type_, finalizer, found.managers), type_, found.namespace)
+
+    def of_objects(
+        self, type_: ResourceType, alike: list[Terminating], finalizer: str
+    ) -> Iterator[tuple[Owner, list[Terminating]]]:
+        """The objects are alike in their finalizers and who added them. Their namespace matters only between rivals."""
+        candidates = self._candidates(type_, finalizer, alike[0].managers)
+        parts = grouped((found.namespace, found) for found in alike) if len(candidates) > 1 else {"": alike}
+        for namespace, part in parts.items():
+            if owner := _choose(candidates, type_, namespace):
+                yield owner, part
 
     def of_status(self, type_: ResourceType, manager: str, namespace: str) -> Owner | None:
-        return self.of_finalizer(type_, "", [manager], namespace)
+        return _choose(self._candidates(type_, "", (("", manager),)), type_, namespace)
+
+    def _candidates(self, type_: ResourceType, finalizer: str, added_by: _AddedBy) -> list[Owner]:
+        key = type_, finalizer, added_by
+        if key not in self._found:
+            if len(self._found) > _MOST_REMEMBERED:  # some finalizers embed an object's name
+                self._found.clear()
+            managers = frozenset(manager for name, manager in added_by if name == finalizer)
+            self._found[key] = self._find(type_, finalizer, managers)
+        return self._found[key]
 
     def _find(self, type_: ResourceType, finalizer: str, managers: frozenset[str]) -> list[Owner]:
         if finalizer in CONTROLLER_MANAGERS_OWN:
@@ -162,8 +176,14 @@ def _registered(domain: str) -> str:
 
 
 def _choose(candidates: list[Owner], type_: ResourceType, namespace: str) -> Owner | None:
-    if len(candidates) > 1:  # as where each tenant has its own copy of an operator
-        candidates = [owner for owner in candidates if owner.controller.rights.allows(UPDATE, type_, namespace)]
+    """An ignored workload can be the one that fits, and is then not named."""
+    owner = _best(candidates, type_, namespace) if len(candidates) > 1 else next(iter(candidates), None)
+    return owner if owner and owner.controller.grounds else None
+
+
+def _best(candidates: list[Owner], type_: ResourceType, namespace: str) -> Owner | None:
+    # Each tenant may have its own copy of an operator.
+    candidates = [owner for owner in candidates if owner.controller.rights.allows(UPDATE, type_, namespace)]
     # A leftover account or a removed workload counts only where nothing that exists fits as well.
     candidates = [owner for owner in candidates if not owner.controller.removed] or candidates
     if len(candidates) == 1:

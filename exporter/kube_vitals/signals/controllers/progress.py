@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from kube_vitals.model.cache import Key
+from kube_vitals.model.controller_objects import Writes
 
 # Of many waiting objects, this many of the oldest and of the newest are kept.
 _KEPT_AT_EACH_END = 4
 # An object that waited this long while others were answered was left out on purpose.
 _PASSED_OVER_AFTER = 60
+# A status that one of these wrote was only copied from a manifest.
+_DEPLOY_TOOLS = ("kubectl", "helm", "argocd", "kustomize", "before-first-apply")
 
 
 class Waiting(NamedTuple):
@@ -16,6 +21,37 @@ class Waiting(NamedTuple):
     changed: bool
     # Whether a read of the whole object showed it waiting. Metadata only gives the suspicion.
     confirmed: bool = False
+
+
+class _Fields(msgspec.Struct):
+    status: dict[str, msgspec.Raw] = msgspec.field(name="f:status", default_factory=dict)
+
+
+def status_of(writes: Writes) -> tuple[float, str, Waiting | None]:
+    """When an object's status was last written (0 if never), by whom, and whether it seems to wait for one."""
+    written = changed = 0.0
+    manager, reports_generation = "", False
+    for name, time, fields in writes.entries:
+        has_status = b'"f:status"' in fields
+        if b'"f:spec"' in fields:
+            changed = max(changed, time)
+            # Where status is no subresource, one write can hold both. A spec can also hold a template with a status.
+            has_status = has_status and not name.startswith(_DEPLOY_TOOLS) and _has_own_status(fields)
+        if has_status and time >= written:
+            written, manager, reports_generation = time, name, b'"f:observedGeneration"' in fields
+    if writes.deleted or not writes.entries:
+        return written, manager, None
+    if not written:
+        return written, manager, Waiting(writes.created, changed=False)
+    lags = reports_generation and changed >= written and writes.generation > 1
+    return written, manager, Waiting(changed, changed=True) if lags else None
+
+
+def _has_own_status(fields: bytes) -> bool:
+    try:
+        return bool(msgspec.json.decode(fields, type=_Fields).status)
+    except ValueError:  # an aggregated API may send anything, and that must not fail its type's watch
+        return False
 
 
 class StatusWrites:

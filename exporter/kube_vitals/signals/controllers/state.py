@@ -93,8 +93,7 @@ class ControllerSignal(Signal):
         return Judge(self).verdicts()
 
     def finalizer_owner(self, type_: ResourceType, found: Terminating, finalizer: str) -> Owner | None:
-        managers = [manager for name, manager in found.managers if name == finalizer]
-        return self.directory.ownership.of_finalizer(type_, finalizer, managers, found.namespace)
+        return self.directory.ownership.of_finalizer(type_, found, finalizer)
 
     def interrupted_load(self, controller: Controller) -> "InterruptedLoad | None":
         """What it was seen loading when one of its latest runs ended."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from kube_vitals.model.cache import Key
@@ -9,7 +10,6 @@ from kube_vitals.model.pods import PodRecord
 from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.signals.controllers.controller import Controller
-from kube_vitals.signals.controllers.grouping import grouped
 from kube_vitals.signals.controllers.health import Health, State, judge
 from kube_vitals.signals.controllers.holders import holding_pod
 from kube_vitals.signals.controllers.progress import Waiting
@@ -133,15 +133,20 @@ class Judge:
     def _with_load(self, controller: Controller, health: Health) -> Health:
         if load := self._signal.interrupted_load(controller):
             return health._replace(reason="loading", type=load.type)
-        informers = self._signal.vitals.informers
-        weights = {type_: count * _TYPICAL_OBJECT_BYTES for type_, count in informers.objects().items()}
-        weights |= informers.sizes()
-        for type_ in sorted(weights, key=lambda type_: (-weights[type_], type_)):
-            # Nearly nobody loads Events, whatever a wildcard allows.
-            loadable = type_.resource != "events" and controller.rights.allows(("list",), type_, "")
-            if weights[type_] > 0 and loadable:
+        groups = {group for rule in controller.rights.rules() if rule.has_verb("list") for group in rule.groups}
+        for type_ in self._largest_types:
+            if (type_.group in groups or "*" in groups) and controller.rights.allows(("list",), type_, ""):
                 return health._replace(reason="suspect", type=type_)
         return health
+
+    @cached_property
+    def _largest_types(self) -> list[ResourceType]:
+        informers = self._signal.vitals.informers
+        weights = {type_: count * _TYPICAL_OBJECT_BYTES for type_, count in informers.objects().items()}
+        weights |= {type_: size for type_, size in informers.sizes().items() if size > 0}
+        # Nearly nobody loads Events, whatever a wildcard allows.
+        loadable = (type_ for type_, weight in weights.items() if weight > 0 and type_.resource != "events")
+        return sorted(loadable, key=lambda type_: (-weights[type_], type_))
 
     def _gather_holds(self) -> dict[Controller, dict[tuple[ResourceType, str], Hold]]:
         finalizers = self._signal.vitals.finalizers
@@ -151,12 +156,10 @@ class Judge:
                 alike.setdefault((type_, found.finalizers, found.managers), []).append(found)
         holds: dict[Controller, dict[tuple[ResourceType, str], Hold]] = defaultdict(dict)
         for (type_, names, _), objects in alike.items():
-            parts = grouped((found.namespace, found) for found in objects).values()
             for finalizer in names:
-                for part in parts:
-                    if owner := self._signal.finalizer_owner(type_, part[0], finalizer):
-                        hold = holds[owner.controller].setdefault((type_, finalizer), Hold(type_, finalizer, owner.why))
-                        hold.objects += part
+                for owner, part in self._directory.ownership.of_objects(type_, objects, finalizer):
+                    hold = holds[owner.controller].setdefault((type_, finalizer), Hold(type_, finalizer, owner.why))
+                    hold.objects += part
         return holds
 
     def _gather_stalls(self) -> dict[Controller, Stall]:

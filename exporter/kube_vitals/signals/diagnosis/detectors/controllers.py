@@ -33,6 +33,11 @@ def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
             workload, words = controller.workload, partial(controller_words.of_controller, survey, verdict)
             detection = Detection(kind, workload.ref, verdict, words, health.since)
             detection.alerted = [] if health.parked else [AlertSubject(*workload)]
+            if health.reason == "loading" and health.type:  # that the type is large is then no separate news
+                detection.alerted = [
+                    *detection.alerted,
+                    AlertSubject(group=health.type.group, resource=health.type.resource),
+                ]
             if health.state is State.REMOVED and health.since:
                 detection.earliest = health.since - _REMOVED_WITHIN
             elif health.down or health.parked:
