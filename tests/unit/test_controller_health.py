@@ -200,3 +200,9 @@ BOTH = b'{"f:spec":{"f:size":{}},"f:status":{"f:phase":{}}}'
 )
 def test_managed_fields_show_whether_an_object_waits(entries, written, waiting):
     assert status_of(Writes(10, 2, False, entries))[::2] == (written, waiting)
+
+
+def test_a_second_exit_is_only_a_note(world, operator):
+    operator.has(operator.pod(waiting=BACKING_OFF, restarts=1, last=(8, 3, OOM), age=20))
+    assert not world.report()["findings"]
+    assert world.report()["notes"][0].endswith("its last run ended 3s ago with OOMKilled.")

@@ -41,7 +41,7 @@ def _edits(controller: Controller, since: float, now: float) -> Iterator[str]:
     edits = {
         grant.role_name: grant.role.edited
         for grant in controller.rights.grants
-        if grant.role.edited and grant.role.edited > since - _JUST_BEFORE
+        if grant.role.edited and grant.role.edited > max(since - _JUST_BEFORE, controller.record.created)
     }
     for name, edited in sorted(edits.items())[:2]:
         yield f"its {name} was edited {ago(edited, now)}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from kube_vitals.signals import kinds
+from kube_vitals.signals.controllers.changes import ago
 from kube_vitals.signals.controllers.health import State, looping
 from kube_vitals.signals.controllers.state import ControllerSignal
 from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
@@ -57,12 +58,17 @@ def dead_holders(survey: Survey) -> Iterator[Detection[DeadHolder]]:
             yield Detection(kinds.LOCK_HELD_BY_DEAD_POD, dead.lock, dead, words, since, earliest, alerted=alerted)
 
 
-def crashing_standbys(survey: Survey) -> Iterator[Note]:
+def lesser_troubles(survey: Survey) -> Iterator[Note]:
     for verdict in survey.once(verdicts):
         controller = verdict.controller
         if verdict.health.state is State.RUNNING and controller.runs and (loops := looping(controller, survey.now)):
             pods = listing(sorted({pod.name for pod, _ in loops}), 3)
             yield Note(f"{controller.workload} has a pod that works, but {pods} keeps restarting.")
+        elif verdict.health.state is State.STARTING:
+            runs = [container.last_run for _, container in controller.containers() if not container.init]
+            if run := max(filter(None, runs), key=lambda one: one.ended, default=None):
+                ended = f"its last run ended {ago(run.ended, survey.now)} with {run.ending}"
+                yield Note(f"{controller.workload} has no Ready pod, though it is in no crash loop so far: {ended}.")
 
 
-DETECTORS = (failing_controllers, dead_holders, crashing_standbys)
+DETECTORS = (failing_controllers, dead_holders, lesser_troubles)

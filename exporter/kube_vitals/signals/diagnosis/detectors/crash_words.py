@@ -98,7 +98,7 @@ def runs(survey: Survey, verdict: Verdict) -> Iterator[str]:
     pod, container, run = verdict.health.pod, verdict.health.container, verdict.health.run
     assert pod and container and run
     lengths = [known.seconds for known in verdict.controller.runs_of(pod.name, container.name)[-3:]] or [run.seconds]
-    if max(lengths) < 1:
+    if median(lengths) < 1 and max(lengths) <= 1:
         lasting = "it ends within a second of its start"
     elif len(lengths) > 1 and max(lengths) - min(lengths) <= max(2, 0.25 * max(lengths)):
         lasting = f"each run lasts about {text.duration(median(lengths))}"
