@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from statistics import median
 from benchmarks import sick_cluster
 from benchmarks.limits import milliseconds
 from benchmarks.subjects import KubeVitals, cpu_seconds
+from kube_vitals import startup
 from kube_vitals.inputs.cluster import watching
 from kube_vitals.inputs.context import Context
 from kube_vitals.kube.client import ApiClient
@@ -91,6 +93,8 @@ def _watch_setbacks(exporter: KubeVitals) -> float:
 
 async def _evaluation_seconds(cluster: Cluster) -> float:
     settings, clock = Settings(str(cluster.admin_kubeconfig), stuck_after=0), ClusterClock()
+    gc.freeze()
+    gc.set_threshold(startup.ALLOCATIONS_BETWEEN_COLLECTIONS)
     vitals, seconds = Vitals(settings, clock), []
     async with (
         ApiClient(await Credentials.load(settings.kubeconfig, None), clock) as client,

@@ -36,8 +36,6 @@ T = TypeVar("T")
 _CHECK_OVERTIME = 60.0
 _CHECK_GIVES_UP_AFTER = 3.0
 _CHECK_TICK = 0.1
-# At the default of 700, the garbage collector takes a third of the time that diagnosing a sick cluster does.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _PROGRESS_INTERVAL = 5.0
 
 
@@ -74,7 +72,6 @@ async def serve(settings: Settings) -> None:
         await running.enter_async_context(serving.listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})
         gc.freeze()  # what was imported stays, so the collector need not walk it again
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         await stopping.wait()
         log.info("stopping")
 

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from kube_vitals import event_loop, flags, logs
+from kube_vitals import event_loop, flags, logs, startup
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.text import printable
 from kube_vitals.settings import Settings
@@ -67,7 +67,8 @@ def _write(output: str) -> None:
 
 def _serve(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
-    from kube_vitals import app
+    with startup.lean_imports():
+        from kube_vitals import app
 
     event_loop.run(app.serve(settings))
     return 0
