@@ -10,14 +10,16 @@ from pathlib import Path
 import kube_vitals
 from benchmarks import comparison, limits
 from benchmarks.subjects import KubeVitals, Peer, Subject
-from benchmarks.workload import Workload
+from benchmarks.workload import CONTROLLERS, Workload
 from lab.cluster import Cluster
+from lab.incidents.fleet import Fleet
 
 _TARGET_RATIOS = {
-    comparison.PEAK: 0.06,
-    comparison.SETTLED: 0.7,
-    comparison.SYNC_CPU: 0.45,
-    comparison.EVENT_CPU: 0.8,
+    comparison.PEAK: 0.045,
+    comparison.SETTLED: 0.55,
+    comparison.SYNC_CPU: 0.33,
+    comparison.EVENT_CPU: 0.6,
+    comparison.SLOW_EVENT_CPU: 0.6,
     comparison.SERVER_SYNC_CPU: 1.0,
     comparison.SERVER_EVENT_CPU: 1.0,
 }
@@ -56,6 +58,7 @@ def main() -> None:
         if options.peer:
             starters.append(partial(Peer, cluster, options.peer))
         results = {}
+        Fleet(cluster).add(CONTROLLERS)
         load = Workload(cluster)
         for objects in options.objects:
             print(f"Loading and measuring {objects:,} objects", flush=True)

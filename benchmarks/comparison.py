@@ -15,8 +15,11 @@ from lab.cluster import Cluster
 EVENTS = 10_000
 # About as fast as two cores sustain, with etcd and the API server on them too.
 EVENTS_PER_SECOND = 400
+# At half the rate, one in this many events is sent.
+_SLOW_SAMPLE = 4
 PEAK, SETTLED = "Peak memory, MiB", "Settled memory, MiB"
 SYNC_CPU, EVENT_CPU = "CPU to sync, s", f"CPU per {EVENTS:,} events, s"
+SLOW_EVENT_CPU = f"CPU per {EVENTS:,} events at half the rate, s"
 SERVER_SYNC_CPU, SERVER_EVENT_CPU = "API server CPU to sync, s", f"API server CPU per {EVENTS:,} events, s"
 
 # Measure -> subject's name -> value
@@ -38,6 +41,9 @@ def compare(cluster: Cluster, load: Workload, starters: Sequence[Callable[[], Su
                 before = cpu_seconds(subject)
                 measured[SERVER_EVENT_CPU] = serving_seconds(cluster, events, EVENTS // EVENTS_PER_SECOND + 8)
                 measured |= {EVENT_CPU: cpu_seconds(subject) - before, PEAK: subject.peak_mib()}
+                before = cpu_seconds(subject)
+                load.update_pods(EVENTS // _SLOW_SAMPLE, EVENTS_PER_SECOND / 2)
+                measured[SLOW_EVENT_CPU] = (cpu_seconds(subject) - before) * _SLOW_SAMPLE
             print(f"  run {run}, {subject.name}:", {name: round(n, 2) for name, n in measured.items()}, flush=True)
             for name, value in measured.items():
                 values[name][subject.name].append(value)

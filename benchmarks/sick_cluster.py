@@ -1,7 +1,7 @@
 """A cluster in which much is wrong at once.
 
 At full size: 2,000 namespaces (500 terminating), 20,000 terminating objects, 1,000 leases (200 expired), 100 webhooks
-(30 broken, 40 with wildcard rules) and 2,000 FailedCreate Events.
+(30 broken, 40 with wildcard rules), 2,000 FailedCreate Events and 100 controllers that are killed for memory.
 """
 
 import re
@@ -12,10 +12,11 @@ from benchmarks.etcd import Etcd
 from lab import manifests
 from lab.api import Json
 from lab.cluster import Cluster
+from lab.incidents.fleet import Fleet
 from lab.leader import Leader
 
 NAMESPACES = 2000
-_WEBHOOKS = 100
+_WEBHOOKS = _CONTROLLERS = 100
 # Twenty namespaces are made through the API, and then copied.
 _PATTERN = 20
 _UID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -24,6 +25,7 @@ _UID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 def stage(cluster: Cluster, share: float) -> None:
     for number in range(round(_WEBHOOKS * share)):
         _add_webhook(cluster, number)
+    Fleet(cluster).add(round(_CONTROLLERS * share), failing=True)
     for number in range(_PATTERN):
         _add_namespace(cluster, number)
     etcd = Etcd(cluster)

@@ -11,11 +11,16 @@ from statistics import median
 import psutil
 from aiohttp import web
 
+from kube_vitals.model import inflight
 from lab import manifests
 from lab.api import fetch
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.gateway import Fault, Gateway, expired_watch, status
+from lab.incidents import loading
+from lab.incidents.controllers import RBAC, READ, rule
+from lab.incidents.fleet import Fleet
+from lab.incidents.fleet_scene import FleetScene
 from lab.incidents.scene import Scene
 from lab.leader import Leader
 from lab.link import Link
@@ -23,6 +28,9 @@ from lab.process import Process
 from lab.waiting import wait_for
 
 _FAULT_SECONDS = 8
+_STEADY_CONTROLLERS, _CONTROLLERS_PER_ROUND = 50, 30
+_ROLE = manifests.manifest(f"{RBAC}/v1", "ClusterRole", "vitals")
+_RIGHTS = [rule("*", "*", READ), {"nonResourceURLs": ["/metrics", inflight.PATH], "verbs": ["get"]}]
 # How much higher the last third may be than the middle one. The first third is warm-up.
 _ALLOWED_GROWTH = {"heap MiB": 0.03, "tasks": 0.03, "descriptors": 0.1}
 
@@ -45,7 +53,9 @@ def churn(cluster: Cluster, turn: int) -> None:
         api.delete(manifest)
 
 
-def faults(cluster: Cluster, gateway: Gateway, link: Link, exporter: Exporter) -> dict[str, Callable[[], None]]:
+def faults(
+    cluster: Cluster, gateway: Gateway, link: Link, exporter: Exporter, fleet: Fleet
+) -> dict[str, Callable[[], None]]:
     def restart() -> None:
         cluster.apiserver.kill()
         time.sleep(_FAULT_SECONDS)
@@ -62,6 +72,24 @@ def faults(cluster: Cluster, gateway: Gateway, link: Link, exporter: Exporter) -
         time.sleep(_FAULT_SECONDS)
         gateway.fault = None
 
+    def restart_during_a_load() -> None:
+        key = f"--service-account-private-key-file={cluster.folder}/accounts.key"
+        with (
+            Link(cluster.apiserver.port, bytes_per_second=1_000_000) as slow,
+            cluster.start_controller_manager(
+                "--leader-elect=false", key, controllers="serviceaccount-token", url=slow.url
+            ),
+        ):
+            exporter.expect("informer_synced", 0, source="inflight", resource="secrets")
+            restart()
+            exporter.expect("informer_synced", 1, source="inflight", resource="secrets")
+
+    def revoke_rights() -> None:
+        cluster.api.patch(_ROLE, {"rules": [rule("coordination.k8s.io", "leases", READ)]})
+        gateway.drop_connections()
+        exporter.expect("informer_failing", 1, resource="pods", reason="forbidden")
+        cluster.api.patch(_ROLE, {"rules": _RIGHTS})
+
     async def throttle(_: web.BaseRequest) -> web.StreamResponse:
         return status(429, "too many requests", {"Retry-After": "1"})
 
@@ -72,6 +100,9 @@ def faults(cluster: Cluster, gateway: Gateway, link: Link, exporter: Exporter) -
         "streams cut": partial(answer_with, partial(gateway.forward, cut_after=100)),
         "watches expired": partial(answer_with, expired_watch),
         "429 storm": partial(answer_with, throttle),
+        "API server restarted during a load": restart_during_a_load,
+        "all controllers rolled out": fleet.roll_out,
+        "rights revoked": revoke_rights,
         "exporter paused": partial(pause, exporter),
     }
 
@@ -94,24 +125,31 @@ def main() -> None:
         Cluster() as cluster,
         Gateway(cluster) as gateway,
         Link(gateway.port) as link,
-        Exporter(cluster.kubeconfig(url=link.url)) as exporter,
+        Exporter(cluster.kubeconfig(cluster.service_account("vitals", _RIGHTS), link.url)) as exporter,
     ):
-        scene, started = Scene(cluster), time.monotonic()
+        loading.create_secrets(cluster, "kube-public", 50)
+        scene, controllers, started = Scene(cluster), FleetScene(cluster, _STEADY_CONTROLLERS), time.monotonic()
+        every_fault = faults(cluster, gateway, link, exporter, controllers.fleet)
         scene.caught_up(exporter.wait_ready())
-        for turn, (name, fault) in enumerate(itertools.cycle(faults(cluster, gateway, link, exporter).items())):
+        for turn, (name, fault) in enumerate(itertools.cycle(every_fault.items())):
             if turn >= 3 and time.monotonic() - started > minutes * 60:
                 break
             churn(cluster, turn)
             wait_for(lambda: "churn-" not in exporter.scrape().text, "the churn's series to go")
-            with scene.without_false_verdicts(exporter):
-                fault()
-                scene.change()
+            with controllers.without_false_findings(exporter):
+                passing = controllers.fleet.add(_CONTROLLERS_PER_ROUND)
+                controllers.caught_up(exporter)
+                with scene.without_false_verdicts(exporter):
+                    fault()
+                    scene.change()
+                controllers.fleet.remove(passing)
             gateway.requests.clear()
             readings.append(reading(exporter))
             shown = ", ".join(f"{title} {value:.1f}" for title, value in readings[-1].items())
             print(f"{(time.monotonic() - started) / 60:4.1f} min, {name}: {shown}", flush=True)
         crashed = "Traceback" in exporter.output()
     third, failures = len(readings) // 3, ["the exporter logged a traceback"] * crashed
+    print(f"\n{len(readings) * _CONTROLLERS_PER_ROUND:,} controllers came and went.")
     print(f"\n| Median of {len(readings)} rounds | First third | Second | Last |\n|---|---|---|---|")
     for title, allowed in _ALLOWED_GROWTH.items():
         parts = readings[:third], readings[third:-third], readings[-third:]

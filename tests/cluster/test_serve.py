@@ -16,7 +16,7 @@ from lab.process import free_port
 from lab.waiting import wait_for
 from tests.cluster.support import HOLD, reading, stuck_config_map
 
-INPUTS = {"discovery", "leases", "webhooks", "finalizers", "apiserver_metrics"}
+INPUTS = {"discovery", "leases", "webhooks", "finalizers", "apiserver_metrics", "controllers"}
 
 
 def test_a_healthy_cluster_has_every_input_up_and_every_type_synced(cluster, exporter):
@@ -105,10 +105,10 @@ def test_an_unreachable_api_server_shows_in_input_up(cluster):
 
 def test_switched_off_signals_leave_no_series_but_finalizers_keep_their_watches(cluster, namespace, start_exporter):
     stuck_config_map(cluster, "held", namespace)
-    off = [f"--no-collector.{name}" for name in ("informers", "leases", "webhooks")]
+    off = [f"--no-collector.{name}" for name in ("informers", "leases", "webhooks", "controllers")]
     exporter = start_exporter(*off)
     scrape = exporter.expect("finalizer_objects", 1, namespace=namespace)
-    assert not re.search(r"^kubevitals_(informer|resource|lease|webhook)_", scrape.text, re.MULTILINE)
+    assert not re.search(r"^kubevitals_(informer|resource|lease|webhook|controller)_", scrape.text, re.MULTILINE)
     assert {labels["input"] for labels, _ in scrape.series("input_up")} == {"discovery", "finalizers"}
 
 
@@ -138,7 +138,7 @@ def test_a_forbidden_type_is_not_covered_quietly_and_picked_up_once_granted(clus
     token = cluster.service_account("narrow", [reading("configmaps", "leases")])
     exporter = start_exporter("--no-collector.webhooks", "--no-apiserver-metrics", token=token)
     scrape = exporter.expect("informer_failing", 1, resource="secrets", reason="forbidden")
-    assert scrape.active("input_up", "input") == {"discovery", "leases", "finalizers"}
+    assert scrape.active("input_up", "input") == {"discovery", "leases", "finalizers", "controllers"}
     assert ("secrets", "forbidden") in {(gap["what"], gap["reason"]) for gap in exporter.report()["not_covered"]}
     assert "level=warn" not in exporter.output()
     role = manifests.manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "narrow")

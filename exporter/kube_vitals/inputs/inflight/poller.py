@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 MAX_PAGE_BYTES = 2 * 2**20
 # Hanging up also ends the server's wait for a reader that is too slow.
 _TIMEOUT = 5.0
-_RETRY_REFUSED_AFTER = 60.0
+_RETRY_REFUSED_AFTER = 25.0
 _RETRY_UNREADABLE_AFTER = 300.0
 _SEARCH_EVERY, _SEARCH_AGAIN_AFTER_A_LOSS = 300.0, 30.0
 _EARLY_METRICS_AT_MOST_EVERY = 20.0
