@@ -24,6 +24,7 @@ from lab.incidents.fleet_scene import FleetScene
 from lab.incidents.scene import Scene
 from lab.leader import Leader
 from lab.link import Link
+from lab.node import Node
 from lab.process import Process
 from lab.waiting import wait_for
 
@@ -56,6 +57,8 @@ def churn(cluster: Cluster, turn: int) -> None:
 def faults(
     cluster: Cluster, gateway: Gateway, link: Link, exporter: Exporter, fleet: Fleet
 ) -> dict[str, Callable[[], None]]:
+    node = cluster.stack.enter_context(Node(cluster))
+
     def restart() -> None:
         cluster.apiserver.kill()
         time.sleep(_FAULT_SECONDS)
@@ -73,16 +76,13 @@ def faults(
         gateway.fault = None
 
     def restart_during_a_load() -> None:
-        key = f"--service-account-private-key-file={cluster.folder}/accounts.key"
-        with (
-            Link(cluster.apiserver.port, bytes_per_second=1_000_000) as slow,
-            cluster.start_controller_manager(
-                "--leader-elect=false", key, controllers="serviceaccount-token", url=slow.url
-            ),
-        ):
+        with Link(cluster.apiserver.port, bytes_per_second=1_000_000) as slow:
+            pod = loading.start_bare_loader(cluster, node, slow)
             exporter.expect("informer_synced", 0, source="inflight", resource="secrets")
             restart()
-            exporter.expect("informer_synced", 1, source="inflight", resource="secrets")
+            exporter.expect("informer_synced", 1, timeout=90, source="inflight", resource="secrets")
+            cluster.api.delete(pod)
+            wait_for(lambda: not cluster.api.exists(pod), "the loader to end")
 
     def revoke_rights() -> None:
         cluster.api.patch(_ROLE, {"rules": [rule("coordination.k8s.io", "leases", READ)]})

@@ -45,6 +45,16 @@ def killed_while_loading_secrets(cluster: Cluster, node: Node | None = None) -> 
     return Loading(cluster.api.create(deployment(NAMESPACE, CONTROLLER, memory_limit=MEMORY_LIMIT)), node, link)
 
 
+def start_bare_loader(cluster: Cluster, node: Node, link: Link) -> Json:
+    """The pod default/loader loads every Secret through `link`, and lives on. It needs no controller manager."""
+    account = manifests.manifest("v1", "ServiceAccount", "loader", "default")
+    if not cluster.api.exists(account):
+        create_account(cluster, "default", "loader")
+    node.images["loader"] = secrets_loader(cluster, link.url)
+    template = deployment("default", "loader")["spec"]["template"]
+    return cluster.api.create(manifests.pod("loader", spec=template["spec"], **template["metadata"]))
+
+
 def create_secrets(cluster: Cluster, namespace: str, count: int) -> None:
     """Random, so that gzip does not shrink them."""
     secrets = (manifests.secret(f"certificate-{n}", namespace, os.urandom(SECRET_BYTES)) for n in range(count))

@@ -9,6 +9,7 @@ from lab.incidents import loading
 from lab.incidents.controllers import RBAC
 from lab.incidents.fleet_scene import FleetScene
 from lab.link import Link
+from lab.node import Node
 from lab.waiting import wait_for
 from tests.cluster.support import reading
 
@@ -66,26 +67,23 @@ def test_rights_are_revoked_and_restored(cluster, scene, exporter):
 
 
 def test_the_api_server_restarts_in_the_middle_of_a_load(cluster, stack, scene, exporter):
-    loading.create_secrets(cluster, "default", 100)
+    loading.create_secrets(cluster, "default", 80)
+    node = stack.enter_context(Node(cluster))
     link = stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=1_500_000))
-    key = f"--service-account-private-key-file={cluster.folder}/accounts.key"
-    client = cluster.start_controller_manager(
-        "--leader-elect=false", "-v=3", key, controllers="serviceaccount-token", url=link.url
-    )
+    loading.start_bare_loader(cluster, node, link)
     load = {"source": "inflight", "resource": "secrets"}
+    visible = programs.KUBERNETES_MINOR >= 28
     with scene.without_false_findings(exporter):
-        if programs.KUBERNETES_MINOR >= 28:
-            exporter.expect("informer_synced", 0, **load)
+        (run,) = wait_for(lambda: node.runs(loading.deployment("default", "loader")), "the loader to start")
+        exporter.expect("informer_synced", 0 if visible else None, **load)
         restart_api_server(cluster)
 
         def synced_by_its_log():
             claimed = exporter.scrape().value("informer_synced", **load)
-            done = any("Caches populated" in line and "v1.Secret" in line for line in client.output().splitlines())
+            done = loading.logged_sync_seconds(run) is not None
             assert done or not claimed, "a load that was cut is no sync"
             return done
 
         wait_for(synced_by_its_log, "the client to load again", 120, interval=1)
-    assert "informer_not_syncing" not in {finding["kind"] for finding in exporter.report()["findings"]}
-    # With no pod to look at, only a stream's end is confirmed at once.
-    if loading.CAN_STREAM:
-        exporter.expect("informer_synced", 1, timeout=45, **load)
+        exporter.expect("informer_synced", 1 if visible else None, timeout=45, **load)
+    assert [finding["kind"] for finding in exporter.report()["findings"] if "informer_not" in finding["kind"]] == []

@@ -244,3 +244,11 @@ def test_rare_errors_are_a_finding_once_they_fill_the_alerts_windows(world, cloc
         clock.advance(300)
         world.server_metrics(counters(ok=20 * number, blocked=number))
     assert [finding["kind"] for finding in world.report()["findings"]] == kinds
+
+
+@pytest.mark.parametrize(("manager", "causes"), [("backup-operator", ["leader"]), ("deploy-script", [])])
+def test_one_writer_of_a_lock_and_a_finalizer_is_a_cause_only_if_the_finalizer_is_its_own(world, manager, causes):
+    finalizer = "backup.example.com/hold"
+    world.lock(age=7200, manager=manager)
+    world.terminating("configmaps", "shop", "cart", finalizer, managers=((finalizer, manager),))
+    assert links(world)["cart"] == causes

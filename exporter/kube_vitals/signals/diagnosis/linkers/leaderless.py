@@ -1,5 +1,6 @@
 """Link a stuck finalizer to a lock with no leader, where no workload can be seen behind that lock."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -29,11 +30,13 @@ def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> 
         if named := domain_in_lock(lock.ref.name):
             by_domain[named].add(unheld.get(lock.ref))
 
-    def suspects(finalizer: str, managers: list[str]) -> Iterator[tuple[set[Detection[Locks] | None], str]]:
+    def suspects(finalizer: str, group: str, managers: list[str]) -> Iterator[tuple[set[Detection[Locks] | None], str]]:
         if finalizer in CONTROLLER_MANAGERS_OWN:
             yield {unheld.get(_CONTROLLER_MANAGER)}, f"the controller manager removes the finalizer {finalizer}"
-        for manager in by_manager.keys() & managers:
-            yield by_manager[manager], f"{manager} both added the finalizer {finalizer} and wrote that lock"
+        for manager in sorted(by_manager.keys() & managers):
+            # One tool can write both a lock and a finalizer of unrelated programs. A controller bears its type's name.
+            if manager.partition("-")[0] in re.split(r"[./-]", f"{finalizer}.{group}"):
+                yield by_manager[manager], f"{manager} both added the finalizer {finalizer} and wrote that lock"
         domain = finalizer.partition("/")[0]
         while domain and domain not in by_domain:
             domain = domain.partition(".")[2]
@@ -41,16 +44,18 @@ def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> 
             yield by_domain[domain], f"that lock is the only one in {domain}, the domain of the finalizer {finalizer}"
 
     @cache
-    def sole_suspect(finalizer: str, added_by: tuple[tuple[str, str], ...]) -> tuple[Detection[Locks] | None, str]:
+    def sole_suspect(
+        finalizer: str, group: str, added_by: tuple[tuple[str, str], ...]
+    ) -> tuple[Detection[Locks] | None, str]:
         locks, why = next(
-            suspects(finalizer, [manager for name, manager in added_by if name == finalizer]), (set(), "")
+            suspects(finalizer, group, [manager for name, manager in added_by if name == finalizer]), (set(), "")
         )
         return next(iter(locks)) if len(locks) == 1 else None, why
 
     for effect in deletions:
         type_, found = effect.about.type, effect.about.objects[0]
         for finalizer in found.finalizers:
-            cause, why = sole_suspect(finalizer, found.managers)
+            cause, why = sole_suspect(finalizer, type_.group, found.managers)
             if cause and not (signal and signal.finalizer_owner(type_, found, finalizer)):
                 yield Link(cause, effect, why, likely=True)
 
