@@ -14,16 +14,29 @@ imagePullSecrets: []
 kubePrometheusStack:
   release: ""
 
+# Where people can open the exporter, such as https://vitals.example.com. Alerts link to their runbook and to their
+# incident's page there. Defaults to the Service's address, which opens only inside the cluster.
+externalUrl: ""
+# Such as https://grafana.example.com. When set, alerts link to their dashboard.
+grafanaUrl: ""
+
 # By default the exporter may list and watch Kubernetes' own types, by name, except Secrets. See docs/security.md.
 rbac:
   create: true
-  # API groups to cover in full. Custom resources are where most finalizers stick, and
-  # `kube-vitals rbac -o values` prints this list for your cluster.
+  # Cover the group of every CRD that the cluster has when you install or upgrade. Most finalizers stick there.
+  # Helm must reach the cluster for this, so `helm template` refuses it: use apiGroups there.
+  coverCustomResources: false
+  # Groups that coverCustomResources leaves out, such as those whose objects hold credentials.
+  # *.example.com is every group that ends in .example.com.
+  excludeGroups: []
+  # API groups to cover in full. `kube-vitals rbac -o values` prints this list for your cluster.
   apiGroups: []
   # Single types to cover, as resource.group; core types bare.
   resources: []
   # Also bind the `view` role, which holds whatever operators aggregate to it. It can read pod logs.
   inheritView: false
+  # Read the last log lines of a controller that crashed, to name the cause. This right covers every pod's log.
+  readLogs: false
   # The right to list Secrets exposes their data to whoever holds the exporter's token.
   readSecrets: false
   # Every group, present and future. This includes Secrets.
@@ -95,8 +108,26 @@ prometheusRule:
   alertLabels: {}
   # Alerts to leave out, by full name.
   disabledAlerts: []
-  # Where your team can open docs/runbooks.md. Each alert's runbook_url becomes this, with the alert's anchor.
+  # Your own copy of the runbooks, in place of the exporter's. Each runbook_url becomes this, with the alert's anchor.
   runbookUrl: ""
+
+# Routes and inhibitions that send each incident as one notification, and the receivers to send it to.
+# Your Alertmanager needs one setting for this; see docs/install.md.
+alertmanagerConfig:
+  enabled: false
+  # Set this instead of `enabled` if you merged alerts/alertmanager.yaml into your own configuration.
+  routesMerged: false
+  # Defaults to the release's. Secrets that the receivers name must be in this namespace.
+  namespace: ""
+  # What your Alertmanager's alertmanagerConfigSelector asks for.
+  labels: {}
+  # Each is a receiver of an AlertmanagerConfig without its name, such as {slackConfigs: [...]}.
+  # `default` takes every severity that has none of its own.
+  receivers:
+    default: {}
+    critical: {}
+    warning: {}
+    info: {}
 
 dashboards:
   enabled: false
@@ -150,3 +181,161 @@ nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
 affinity: {}
+
+# Regular expressions, each for a whole name. No alert comes from these namespaces, except for a required lease.
+ignoredNamespaces: []
+
+# docs/mixin.md explains each setting. They reach the alerts, the routes, the dashboards and the exporter's findings.
+# From here on, this file is generated from mixin/config.libsonnet by `make generate`.
+alerts:
+  APIGroupUnavailable:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 3m
+  Blind:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+  ControllerDown:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 3m
+  ControllerForbidden:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 3m
+  ControllerMemoryTight:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 0s
+    limitShare: 0.75
+  ControllerStalled:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+  Down:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+    expectedClusters: []
+    forgetAfter: 1d
+  FinalizerStuck:
+    enabled: true
+    severity: warning
+    for: 3m
+    keepFiringFor: 3m
+    overdue: 1h
+    overdueByFinalizer:
+      foregroundDeletion: 1h5m
+  InformerNotSyncing:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 0s
+  InformerSyncSlow:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+    failureWindow: 10m
+    longerThan: 20s
+  LeaderFlapping:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+    quietFor: 1d
+    restarts: 8
+    step: 10m
+    window: 4d
+  LeaseExpired:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 1m
+  LeaseRenewSlow:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+    durationShare: 0.1
+    window: 5m
+  LockHeldByDeadPod:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+  NamespaceStuck:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+    overdue: 1h
+  PolicyBroken:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 0s
+  RequiredLeaseUnheld:
+    enabled: true
+    severity: critical
+    for: 3m
+    keepFiringFor: 1m
+  ResourceLarge:
+    enabled: true
+    severity: info
+    for: 15m
+    keepFiringFor: 0s
+    bytes: 268435456
+    objects: 100000
+  WebhookBlocking:
+    enabled: true
+    severity: critical
+    for: 5m
+    keepFiringFor: 3m
+    errorShare: 0.5
+    minErrors: 5
+  WebhookBypassed:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 0s
+    errorShare: 0.1
+    minErrors: 3
+  WebhookCAExpiring:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 0s
+    lifetimeShare: 0.1
+    within: 7d
+    withinIfRotating: 12h
+  WebhookErrorsIntermittent:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 0s
+    errorShare: 0.01
+    minWindows: 6
+    period: 1h
+  WebhookSlow:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 0s
+    minCalls: 3
+    timeoutShare: 0.5
+  WebhookUnavailable:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 3m
+    errorShare: 0.5
+    minErrors: 1

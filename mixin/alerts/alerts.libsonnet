@@ -30,8 +30,8 @@ function(config)
     {
       alert: name,
       expr: if 'expr' in alert then alert.expr else conditions[alert.name],
-      [if seconds(settings['for']) > 0 then 'for']: settings['for'],
-      [if seconds(settings.keepFiringFor) > 0 then 'keep_firing_for']: settings.keepFiringFor,
+      [if seconds(settings['for']) != 0 then 'for']: settings['for'],
+      [if seconds(settings.keepFiringFor) != 0 then 'keep_firing_for']: settings.keepFiringFor,
       labels: config.extraLabels { severity: settings.severity },
       annotations: {
         summary: alert.summary,

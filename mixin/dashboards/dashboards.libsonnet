@@ -62,7 +62,7 @@ function(config)
   local link(title, url, icon) =
     { type: 'link', title: title, url: url, icon: icon, tags: [], keepTime: icon == 'dashboard', includeVars: icon == 'dashboard' };
   local capitalised(word) = std.asciiUpper(word[0]) + word[1:];
-  local runbooks = std.strReplace(config.runbookURLPattern, '%s', '');
+  local runbooks = (import '../lib/links.libsonnet')(config).runbook('');
 
   {
     ['kube-vitals-' + name + '.json']:
@@ -81,7 +81,7 @@ function(config)
         templating: { list: [v { [if v.name == 'namespace' && name == 'informers' then 'hide']: 2 } for v in variables] },
         links:
           [link(capitalised(other), '/d/kube-vitals-' + other, 'dashboard') for other in order if other != name]
-          + (if std.startsWith(runbooks, 'http') then [link('Runbooks', runbooks, 'doc') { targetBlank: true }] else []),
+          + (if std.startsWith(runbooks, 'http') || (import '../lib/placeholders.libsonnet').is(runbooks) then [link('Runbooks', runbooks, 'doc') { targetBlank: true }] else []),
         panels: laidOut(board.rows),
       }
     for name in order

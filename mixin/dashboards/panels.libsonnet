@@ -173,7 +173,7 @@ function(config, view)
             stacking: { mode: if 'stacked' in spec then 'normal' else 'none', group: 'A' },
             showPoints: 'auto',
             spanNulls: false,
-            axisSoftMax: if 'limit' in spec then spec.limit * 1.25 else std.get(spec, 'softMax', 1),
+            axisSoftMax: if 'limit' in spec then spec.limit else std.get(spec, 'softMax', 1),
             thresholdsStyle: { mode: if 'limit' in spec then 'dashed' else 'off' },
           },
         },

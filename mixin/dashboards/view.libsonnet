@@ -1,5 +1,6 @@
 // What the dashboards know: the data under their variables, what is wrong in it, and what is unseen.
 local clusters = import '../lib/clusters.libsonnet';
+local p = import '../lib/placeholders.libsonnet';
 local q = import '../lib/promql.libsonnet';
 
 local severityRank = { critical: 3, warning: 2, info: 1 };
@@ -51,9 +52,12 @@ function(config)
       ['NamespaceStuck', named(['namespace'], ' '), 'Namespace stuck'],
     ],
   };
-  local rank(alert) = std.get(severityRank, config.alerts[alert].severity, severityRank.warning);
-  local enabled(signal) = [finding for finding in findings[signal] if config.alerts[finding[0]].enabled];
-  local nothing = 'vector(0) > 0';
+  // A disabled alert has rank 0. Queries filter by rank, so that the chart's values need to change only that number.
+  local rank(alert) =
+    local settings = config.alerts[alert];
+    if p.is(settings.severity) then p.of('rank', alert)
+    else if settings.enabled then std.get(severityRank, settings.severity, severityRank.warning)
+    else 0;
 
   // The inputs that a panel needs. The audit stream is optional unless it is named.
   local inputsOf = {
@@ -93,7 +97,7 @@ function(config)
       local seen = [clusters.remembered(config, data.raw('build_info')), data.up];
       local selected(expr) =
         q.and(q.replace(expr, 'selected', 'yes', config.clusterLabel, '$cluster'), ['selected'], q.set('vector(1)', 'selected', 'yes'));
-      q.by('group', keys.cluster, q.firstOf([q.any(seen + std.map(selected, clusters.expected(config))), 'vector(1)'])),
+      q.by('group', keys.cluster, q.firstOf([q.any(seen + clusters.expected(config, selected)), 'vector(1)'])),
     seeing(needs):
       local inputs = inputsOf[needs];
       local up = data.inputUp(['input=~"' + std.join('|', inputs) + '"']);
@@ -107,12 +111,11 @@ function(config)
 
     // One series for each object, labelled with its worst problem, whose value is the severity's rank.
     findings(signal, minRank=1):
-      local rows = [
-        q.set(self.constant(keys.cluster + ['object'], finding[1](conditions[finding[0]]), rank(finding[0])), 'problem', finding[2])
-        for finding in enabled(signal)
-        if rank(finding[0]) >= minRank
-      ];
-      if rows == [] then nothing else q.on('or', keys.cluster + ['object'], rows),
+      local ranked(finding) = self.constant(keys.cluster + ['object'], finding[1](conditions[finding[0]]), rank(finding[0]));
+      q.on('or', keys.cluster + ['object'], [
+        q.set(q.compare(ranked(finding), '>=', minRank), 'problem', finding[2])
+        for finding in findings[signal]
+      ]),
     problemCount(signal): q.call('count', [self.findings(signal, severityRank.warning)]),
 
     // For a table of all objects: [expression, text, colour] from the worst down, as one value and its mappings.
@@ -122,7 +125,10 @@ function(config)
       names: { [std.toString(n - i)]: { text: states[i][1], color: states[i][2] } for i in std.range(0, n - 1) },
     },
     colours: { critical: 'red', warning: 'orange', info: 'blue' },
-    colour(alert): std.get(self.colours, config.alerts[alert].severity, self.colours.warning),
-    states(signal): [[conditions[finding[0]], finding[2], self.colour(finding[0])] for finding in enabled(signal)],
+    colour(alert):
+      local severity = config.alerts[alert].severity;
+      if p.is(severity) then p.of('colour', alert) else std.get(self.colours, severity, self.colours.warning),
+    ifEnabled(alert): q.and(conditions[alert], [], 'vector(' + rank(alert) + ') > 0'),
+    states(signal): [[self.ifEnabled(finding[0]), finding[2], self.colour(finding[0])] for finding in findings[signal]],
     severityNames: { [std.toString(severityRank[name])]: { text: name, color: $.colours[name] } for name in std.objectFields(severityRank) },
   }

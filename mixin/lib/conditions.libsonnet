@@ -1,14 +1,17 @@
 // When each signal's alerts hold, before their `for`. The overview lists the same conditions, so the two agree.
 // A result carries only the labels that name the object: a reason or a state can change, and would restart the alert.
 local seconds = (import 'duration.libsonnet').seconds;
+local p = import 'placeholders.libsonnet';
 local q = import 'promql.libsonnet';
 
 function(config, data)
   local keys = (import 'series.libsonnet')(config).keys;
   local alerts = config.alerts;
   local heeded =
-    if config.ignoredNamespaces == [] then []
-    else ['namespace!~' + q.quote(std.join('|', config.ignoredNamespaces))];
+    local outside(pattern) = 'namespace!~' + q.quote(pattern);
+    if p.is(config.ignoredNamespaces) then p.each('ignoredNamespaces', 'comma', outside(p.item))
+    else if config.ignoredNamespaces == [] then []
+    else [outside(std.join('|', config.ignoredNamespaces))];
 
   local perWebhook(expr) = q.by('sum', keys.webhook, expr);
   local keepsFailing(errors, limits) = q.all([
@@ -165,9 +168,15 @@ function(config, data)
       local limits = alerts.FinalizerStuck;
       local named = limits.overdueByFinalizer;
       local overdue(matchers, time) = q.compare(data.finalizerAge(matchers + heeded), '>', seconds(time));
+      local except(name) = 'finalizer!=' + q.quote(name);
+      local only(name, time) = overdue(['finalizer=' + q.quote(name)], time);
       local stuck = q.any(
-        [overdue(['finalizer!=' + q.quote(name) for name in std.objectFields(named)], limits.overdue)]
-        + [overdue(['finalizer=' + q.quote(name)], named[name]) for name in std.objectFields(named) if named[name] != 'never']
+        if p.is(named) then
+          [overdue(p.each('namedFinalizers', 'comma', except(p.item)), limits.overdue)]
+          + p.each('limitedFinalizers', 'or', only(p.item, p.itemDuration))
+        else
+          [overdue(std.map(except, std.objectFields(named)), limits.overdue)]
+          + [only(name, named[name]) for name in std.objectFields(named) if named[name] != 'never']
       );
       // A CRD waits for its objects. When every terminating CRD has overdue ones, those are the cause.
       local cleanup = ['finalizer="customresourcecleanup.apiextensions.k8s.io"'];

@@ -14,7 +14,8 @@ local list(labels) = '(' + std.join(', ', labels) + ')';
 {
   quote(text):: '"' + std.strReplace(std.strReplace(text, '\\', '\\\\'), '"', '\\"') + '"',
   // Jsonnet's own conversion of fractions differs between releases.
-  number(value):: if value == std.floor(value) then std.toString(value) else std.rstripChars('%.9f' % value, '0'),
+  // Text is a placeholder of the chart's.
+  number(value):: if std.isString(value) || value == std.floor(value) then std.toString(value) else std.rstripChars('%.9f' % value, '0'),
 
   select(metric, matchers=[])::
     local given = [matcher for matcher in matchers if matcher != ''];
@@ -31,6 +32,7 @@ local list(labels) = '(' + std.join(', ', labels) + ')';
     $.binary(left, operator + ' on ' + list(labels) + ' group_left ' + list(copied), right),
   and(left, labels, right):: $.on('and', labels, [left, right]),
   unless(left, labels, right):: $.on('unless', labels, [left, right]),
+  alternative:: setOperand,
   any(exprs):: if std.length(exprs) == 1 then exprs[0] else std.join('\nor\n', std.map(setOperand, exprs)),
   all(exprs):: std.join('\nand\n', std.map(setOperand, exprs)),
   // The first of the expressions that returns anything.

@@ -1,7 +1,7 @@
 // One alert speaks for each incident: of its gravest, the first to fire. KubeVitalsPartOfIncident names each of the
 // others, so that Alertmanager can mute it. An `incident` label on the alerts themselves would restart their `for`
 // whenever the cause changed.
-local seconds = (import '../lib/duration.libsonnet').seconds;
+local duration = import '../lib/duration.libsonnet';
 local q = import '../lib/promql.libsonnet';
 local t = import '../lib/template.libsonnet';
 
@@ -34,7 +34,7 @@ function(config)
   // Alerts that fire within `together` of the first count as simultaneous, and of those the root cause speaks. Only
   // after `later` is an alert muted for its lateness alone. In between, both are sent: two Prometheus replicas may
   // time an alert differently, and must never each mute the one that the other lets speak.
-  local groupWait = seconds(config.alertmanager.groupWait);
+  local groupWait = duration.seconds(config.alertmanager.groupWait);
   local together = groupWait / 4;
   local later = groupWait * 3 / 4;
   local first = best(eligible);
@@ -42,7 +42,7 @@ function(config)
 
   // After a repair, effects can fire for this long although their findings are gone.
   local causes = ['WebhookBlocking', 'WebhookUnavailable', 'APIGroupUnavailable', 'FinalizerStuck'];
-  local lingering = seconds(config.webhookRecentWindow) + std.foldl(std.max, [seconds(config.alerts[name].keepFiringFor) for name in causes], 0);
+  local lingering = duration.longest(duration.seconds(config.webhookRecentWindow), [config.alerts[name].keepFiringFor for name in causes]);
   local lately = q.by('max', alert, 'last_over_time(' + spokenFor + '[' + lingering + 's])');
 
   if !config.oneNotificationPerIncident then [] else [{

@@ -17,6 +17,16 @@ STACK = {
     "networkPolicy": {"enabled": True, "apiServer": {"cidrs": ["192.0.2.0/24"]}},
     "probeWebhookTls": True,
 }
+ROUTED = {
+    "kubePrometheusStack": {"release": "monitoring"},
+    "alertmanagerConfig": {
+        "enabled": True,
+        "receivers": {
+            "default": {"webhookConfigs": [{"url": "http://127.0.0.1:9/tickets", "sendResolved": True}]},
+            "critical": {"pagerdutyConfigs": [{"routingKey": {"name": "pager", "key": "key"}}]},
+        },
+    },
+}
 AUDITED = {
     "audit": {"enabled": True, "tokenSecret": "audit-token", "webConfig": {"tls_server_config": TLS}},
     "secretMounts": ["serving"],

@@ -10,7 +10,7 @@ import yaml
 from devtools.generate import deploy
 from kube_vitals import __version__
 from lab.helm import CHART, DEPLOY, ROOT, HelmError, helm
-from tests.install.charts import AUDITED, MUTUAL_TLS, STACK, TLS, grants, of_kind, only, render
+from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, grants, of_kind, only, render
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_generated_files_are_current(tmp_path):
     assert not stale, "run `make generate`"
 
 
-@pytest.mark.parametrize("values", [{}, STACK, AUDITED, {"namespaces": ["a", "b"]}])
+@pytest.mark.parametrize("values", [{}, STACK | ROUTED, AUDITED, {"namespaces": ["a", "b"]}])
 def test_lint(values, tmp_path):
     (tmp_path / "values.json").write_text(json.dumps(values))
     report = helm("lint", "--strict", CHART, f"--values={tmp_path}/values.json")
@@ -41,10 +41,11 @@ def test_lint(values, tmp_path):
 
 def test_the_values_on_the_install_page_render():
     blocks = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL))
-    examples = [block for block in blocks if "scrape_configs" not in block]
+    examples = [block for block in blocks if not block.keys() & {"scrape_configs", "alertmanager"}]
     assert examples
     for values in examples:
-        assert only(render({**values, "kubePrometheusStack": {"release": "monitoring"}}), "Secret")["data"]
+        manifests = render({**values, "kubePrometheusStack": {"release": "monitoring"}, "rbac": {}})
+        assert bool(of_kind(manifests, "Secret")) == ("secretMounts" in values)
 
 
 def test_the_chart_names_this_version(default):
@@ -75,6 +76,14 @@ def test_wider_rights_are_explicit_and_still_only_list_and_watch(default, rbac, 
     assert more == {(*type, verb) for type in added for verb in ("list", "watch")}
 
 
+def test_reading_logs_adds_one_right_and_its_flag(default):
+    manifests = render({"rbac": {"readLogs": True}})
+    assert grants(only(manifests, "ClusterRole")) - grants(only(default, "ClusterRole")) == {("", "pods/log", "get")}
+    assert (
+        "--controller.read-logs" in only(manifests, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
+    )
+
+
 def test_the_pod_is_locked_down_and_sized(default):
     pod = only(default, "Deployment")["spec"]["template"]["spec"]
     (container,) = pod["containers"]
@@ -86,12 +95,11 @@ def test_the_pod_is_locked_down_and_sized(default):
 def test_one_value_wires_up_kube_prometheus_stack(stack):
     monitor, rule = only(stack, "ServiceMonitor"), only(stack, "PrometheusRule")
     assert monitor["metadata"]["labels"]["release"] == rule["metadata"]["labels"]["release"] == "monitoring"
-    assert rule["spec"] == yaml.safe_load((ROOT / "alerts/rules.yaml").read_text())
 
     maps = of_kind(stack, "ConfigMap")
     assert {found["metadata"]["labels"]["grafana_dashboard"] for found in maps} == {"1"}
-    shipped = sorted(content for found in maps for content in found["data"].values())
-    assert shipped == sorted(path.read_text() for path in (ROOT / "grafana").glob("*.json"))
+    shipped = sorted(json.loads(content)["uid"] for found in maps for content in found["data"].values())
+    assert shipped == sorted(path.stem for path in (ROOT / "grafana").glob("*.json"))
 
 
 def test_selector_labels_and_alerts_can_be_chosen():

@@ -13,7 +13,7 @@ from lab.exporter import run
 from lab.helm import DEPLOY, helm
 from lab.manifests import manifest
 from lab.waiting import wait_for
-from tests.install.charts import AUDITED, MUTUAL_TLS, STACK, TLS, install, restricted_namespace
+from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, install, restricted_namespace
 from tests.install.kubeconfigs import encoded
 from tests.install.pods import Pod
 
@@ -81,7 +81,7 @@ def test_the_default_install_covers_all_but_secrets_until_the_notes_are_followed
 
     with Pod(cluster, "bare", "kube-vitals-bare") as pod:
         pod.wait_ready()
-        inputs_up(pod, ["discovery", "leases", "webhooks", "finalizers", "apiserver_metrics"])
+        inputs_up(pod, ["discovery", "leases", "webhooks", "finalizers", "apiserver_metrics", "controllers"])
         assert not_covered(pod.scrape()) == {"secrets", "widgets"}
 
         values = run("rbac", "-o", "values", f"--kubeconfig={cluster.admin_kubeconfig}").stdout
@@ -125,6 +125,47 @@ def test_the_full_install_and_its_removal(cluster):
     assert not installed()
 
 
+def test_one_value_covers_the_custom_resources_that_exist_at_each_upgrade(cluster):
+    for group in ("open.example", "keys.example", "aws.vault.example", "notvault.example"):
+        cluster.install_crd(manifests.crd("Item", group))
+    restricted_namespace(cluster, "lookup")
+    rbac = {"coverCustomResources": True, "excludeGroups": ["keys.example", "*.vault.example"]}
+    notes = install(cluster, "lookup", {"rbac": rbac})
+    assert "open.example" in notes and "keys.example" not in notes
+    token = cluster.token("lookup", "kube-vitals-lookup")
+    wait_for(lambda: may_list(cluster, token, "/apis/open.example/v1/items"), "the right")
+    assert may_list(cluster, token, "/apis/notvault.example/v1/items")
+
+    cluster.install_crd(manifests.crd("Item", "later.example"))
+    for path in ("/apis/keys.example/v1/items", "/apis/aws.vault.example/v1/items", "/apis/later.example/v1/items"):
+        assert not may_list(cluster, token, path)
+    install(cluster, "lookup", {}, "--reset-then-reuse-values")
+    wait_for(lambda: may_list(cluster, token, "/apis/later.example/v1/items"), "the new right")
+    assert not may_list(cluster, token, "/api/v1/secrets")
+
+
+def test_the_notes_warn_until_alertmanager_lets_the_routes_see_every_namespace(cluster):
+    cluster.install_crd(manifests.crd("AlertmanagerConfig", "monitoring.coreos.com", ["v1alpha1"]))
+    restricted_namespace(cluster, "routed")
+
+    def warning(**more):
+        values = {"alertmanagerConfig": ROUTED["alertmanagerConfig"] | more}
+        return install(cluster, "routed", values).partition("WILL NOT BE DELIVERED")[2].partition("\n")[0]
+
+    def set_strategy(name):
+        patch = json.dumps({"spec": {"alertmanagerConfigMatcherStrategy": {"type": name}}})
+        kubectl(cluster, "patch", "alertmanager", "main", "-n=default", "--type=merge", f"--patch={patch}")
+
+    assert "could not see" in warning()
+    cluster.install_crd(manifests.crd("Alertmanager", "monitoring.coreos.com"))
+    cluster.api.create(manifest("monitoring.coreos.com/v1", "Alertmanager", "main", "default") | {"spec": {}})
+    assert "default/main has the matcher strategy OnNamespace." in warning()
+    set_strategy("OnNamespaceExceptForAlertmanagerNamespace")
+    assert warning() and not warning(namespace="default")
+    set_strategy("None")
+    assert not warning()
+
+
 def test_inheriting_view_brings_aggregated_roles_but_no_secrets(cluster):
     cluster.install_crd(manifests.crd("Gizmo", "viewed.example"))
     role = manifest(f"{RBAC}/v1", "ClusterRole", "gizmos", labels={f"{RBAC}/aggregate-to-view": "true"})
@@ -147,7 +188,7 @@ def test_a_namespace_admin_can_install_with_roles_alone(cluster):
 
     with Pod(cluster, "team-a", "kube-vitals-team-a") as pod:
         pod.wait_ready()
-        inputs_up(pod, ["discovery", "leases", "finalizers"])
+        inputs_up(pod, ["discovery", "leases", "finalizers", "controllers"])
         scrape = pod.expect("finalizer_objects", 2)
         assert scrape.active("finalizer_objects", "namespace") == {"team-a", "team-b"}
         assert not may_list(cluster, pod.token, "/api/v1/configmaps")

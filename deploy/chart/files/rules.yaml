@@ -1,4 +1,4 @@
-# Generated from mixin/ by `make generate`. See docs/mixin.md.
+# Generated from mixin/ by `make generate`. templates/_mixin.tpl fills in the placeholders.
 groups:
   - name: kube-vitals.rules
     rules:
@@ -12,19 +12,19 @@ groups:
       - record: instance:kubevitals_informer_sync_duration_seconds:outage
         expr: |-
           (
-            kubevitals_informer_sync_duration_seconds{job="kube-vitals"} > 20
+            kubevitals_informer_sync_duration_seconds{job="kube-vitals"} > @@seconds:InformerSyncSlow.longerThan@@
             and on (cluster, source, controller, group, resource, job, instance)
             (
               (
                 kubevitals_informer_sync_failures_total{job="kube-vitals", source="self"}
                 unless
-                kubevitals_informer_sync_failures_total{job="kube-vitals", source="self"} == kubevitals_informer_sync_failures_total{job="kube-vitals", source="self"} offset 10m
+                kubevitals_informer_sync_failures_total{job="kube-vitals", source="self"} == kubevitals_informer_sync_failures_total{job="kube-vitals", source="self"} offset @@text:InformerSyncSlow.failureWindow@@
               )
               or
               (
                 kubevitals_informer_sync_failures_total{job="kube-vitals", reason=~"forbidden|not_found|conversion|unavailable"}
                 unless
-                kubevitals_informer_sync_failures_total{job="kube-vitals", reason=~"forbidden|not_found|conversion|unavailable"} == kubevitals_informer_sync_failures_total{job="kube-vitals", reason=~"forbidden|not_found|conversion|unavailable"} offset 10m
+                kubevitals_informer_sync_failures_total{job="kube-vitals", reason=~"forbidden|not_found|conversion|unavailable"} == kubevitals_informer_sync_failures_total{job="kube-vitals", reason=~"forbidden|not_found|conversion|unavailable"} offset @@text:InformerSyncSlow.failureWindow@@
               )
             )
           )
@@ -151,12 +151,14 @@ groups:
             unless on (cluster, job, instance)
             instance:kubevitals_up:steady
           )
-      - record: lease:kubevitals_lease_renew_latency_seconds:mean5m
+      - record: lease:kubevitals_lease_renew_latency_seconds:mean@@text:LeaseRenewSlow.window@@
         expr: |-
           max by (cluster, namespace, lease, lock) (
-            increase(kubevitals_lease_renew_latency_seconds_sum{job="kube-vitals"}[5m])
+            increase(kubevitals_lease_renew_latency_seconds_sum{job="kube-vitals"}[@@text:LeaseRenewSlow.window@@])
             /
-            ((increase(kubevitals_lease_renew_latency_seconds_count{job="kube-vitals"}[5m]) > 0))
+            (
+              (increase(kubevitals_lease_renew_latency_seconds_count{job="kube-vitals"}[@@text:LeaseRenewSlow.window@@]) > 0)
+            )
           )
       - record: lease:kubevitals_lease_required:max
         expr: |-
@@ -167,7 +169,7 @@ groups:
             unless on (cluster, job, instance)
             instance:kubevitals_up:steady
           )
-      - record: lease:kubevitals_lease_restarts:increase1d
+      - record: lease:kubevitals_lease_restarts:increase@@text:LeaderFlapping.quietFor@@
         expr: |-
           sum_over_time(
             (
@@ -175,12 +177,12 @@ groups:
                 (
                   kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"}
                   -
-                  kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"} offset 10m
+                  kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"} offset @@text:LeaderFlapping.step@@
                 ) >= 0
               )
-            )[1d:10m]
+            )[@@text:LeaderFlapping.quietFor@@:@@text:LeaderFlapping.step@@]
           )
-      - record: lease:kubevitals_lease_restarts:increase4d
+      - record: lease:kubevitals_lease_restarts:increase@@text:LeaderFlapping.window@@
         expr: |-
           sum_over_time(
             (
@@ -188,10 +190,10 @@ groups:
                 (
                   kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"}
                   -
-                  kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"} offset 10m
+                  kubevitals_lease_holder_changes_total{job="kube-vitals", cause="restart"} offset @@text:LeaderFlapping.step@@
                 ) >= 0
               )
-            )[4d:10m]
+            )[@@text:LeaderFlapping.window@@:@@text:LeaderFlapping.step@@]
           )
       - record: lease:kubevitals_lease_state:max
         expr: |-
@@ -496,11 +498,13 @@ groups:
     rules:
       - alert: KubeVitalsControllerDown
         expr: |-
-          max by (cluster, namespace, workload_kind, workload) (workload:kubevitals_controller_state:max{state=~"oom_killed|crashing|not_running"} == 1)
-        for: 5m
-        keep_firing_for: 3m
+          max by (cluster, namespace, workload_kind, workload) (
+            workload:kubevitals_controller_state:max{state=~"oom_killed|crashing|not_running", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} == 1
+          )
+        for: '@@text:ControllerDown.for@@'
+        keep_firing_for: '@@text:ControllerDown.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:ControllerDown.severity@@'
         annotations:
           summary: A controller keeps dying, or cannot start.
           description: |-
@@ -540,14 +544,25 @@ groups:
             {{- else }}read its pod's events, and the log of its last run{{ end }}{{ else }}see its pods{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ range $failure }}{{ if .Labels.failing_pod }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalscontrollerdown
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalscontrollerdown'
       - alert: KubeVitalsControllerForbidden
         expr: |-
-          max by (cluster, namespace, workload_kind, workload) (workload:kubevitals_controller_state:max{state=~"forbidden"} == 1)
-        for: 5m
-        keep_firing_for: 3m
+          max by (cluster, namespace, workload_kind, workload) (
+            workload:kubevitals_controller_state:max{state=~"forbidden", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} == 1
+          )
+        for: '@@text:ControllerForbidden.for@@'
+        keep_firing_for: '@@text:ControllerForbidden.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:ControllerForbidden.severity@@'
         annotations:
           summary: A controller lacks a right that it needs.
           description: |-
@@ -574,13 +589,25 @@ groups:
             Fix: add that right to a role of the controller's service account.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ range $failure }}{{ if .Labels.failing_pod }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalscontrollerforbidden
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalscontrollerforbidden'
       - alert: KubeVitalsControllerStalled
         expr: |-
-          max by (cluster, namespace, workload_kind, workload) (workload:kubevitals_controller_state:max{state=~"stalled"} == 1)
-        for: 5m
+          max by (cluster, namespace, workload_kind, workload) (
+            workload:kubevitals_controller_state:max{state=~"stalled", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} == 1
+          )
+        for: '@@text:ControllerStalled.for@@'
+        keep_firing_for: '@@text:ControllerStalled.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:ControllerStalled.severity@@'
         annotations:
           summary: A controller runs, but does no work.
           description: |-
@@ -605,19 +632,33 @@ groups:
             Fix: save its log, and then restart it.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ range $failure }}{{ if .Labels.failing_pod }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalscontrollerstalled
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalscontrollerstalled'
       - alert: KubeVitalsControllerMemoryTight
         expr: |-
           (
-            avg by (cluster, namespace, workload_kind, workload) (workload:kubevitals_controller_memory_needed_bytes:max)
+            avg by (cluster, namespace, workload_kind, workload) (
+              workload:kubevitals_controller_memory_needed_bytes:max{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@}
+            )
             >
-            (workload:kubevitals_controller_memory_limit_bytes:max * 0.75)
+            (
+              workload:kubevitals_controller_memory_limit_bytes:max * @@number:ControllerMemoryTight.limitShare@@
+            )
           )
           unless on (cluster, namespace, workload_kind, workload)
           workload:kubevitals_controller_state:max{state="oom_killed"}
-        for: 15m
+        for: '@@text:ControllerMemoryTight.for@@'
+        keep_firing_for: '@@text:ControllerMemoryTight.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:ControllerMemoryTight.severity@@'
         annotations:
           summary: A controller may be killed for memory at its next start.
           description: |-
@@ -644,13 +685,25 @@ groups:
             Fix: raise the limit, or have the controller filter what its informers load.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ range $failure }}{{ if .Labels.failing_pod }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ else }}kubectl describe {{ reReplaceAll $unsafe "_" (toLower $labels.workload_kind) }} {{ reReplaceAll $unsafe "_" $labels.workload }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalscontrollermemorytight
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalscontrollermemorytight'
       - alert: KubeVitalsLockHeldByDeadPod
         expr: |-
-          max by (cluster, namespace, lease, lock) (lease:kubevitals_lock_held_by_dead_pod:max)
-        for: 5m
+          max by (cluster, namespace, lease, lock) (
+            lease:kubevitals_lock_held_by_dead_pod:max{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@}
+          )
+        for: '@@text:LockHeldByDeadPod.for@@'
+        keep_firing_for: '@@text:LockHeldByDeadPod.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:LockHeldByDeadPod.severity@@'
         annotations:
           summary: A pod that has ended still holds a leader lock.
           description: |-
@@ -675,7 +728,16 @@ groups:
             Fix: delete the pod that has ended, and the lock goes with it.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl describe pod {{ range $holder }}{{ reReplaceAll $unsafe "_" .Labels.dead_pod }}{{ end }} -n {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalslockheldbydeadpod
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalslockheldbydeadpod'
   - name: kube-vitals-exporter
     rules:
       - alert: KubeVitalsBlind
@@ -686,7 +748,7 @@ groups:
             (
               (
                 max by (cluster, input) (
-                  max_over_time(kubevitals_input_up{job="kube-vitals"}[1d])
+                  max_over_time(kubevitals_input_up{job="kube-vitals"}[@@text:Down.forgetAfter@@])
                   and on (cluster, job, instance)
                   up{job="kube-vitals"} == 0
                 )
@@ -703,9 +765,10 @@ groups:
             unless on (cluster)
             kubevitals_input_up{job="kube-vitals"}, "input", "all", "", ""
           )
-        for: 5m
+        for: '@@text:Blind.for@@'
+        keep_firing_for: '@@text:Blind.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:Blind.severity@@'
         annotations:
           summary: kube-vitals cannot read one of its inputs.
           description: |-
@@ -720,26 +783,33 @@ groups:
             {{- else if eq $labels.input "webhooks" }}A webhook could lose its Service or CA unnoticed.
             {{- else }}Its target is up, but none of its metrics reach Prometheus.{{ end }}
             Next: kubectl get pods --all-namespaces -l app.kubernetes.io/name=kube-vitals -o wide
-          runbook_url: docs/runbooks.md#kubevitalsblind
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-overview{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsblind'
       - alert: KubeVitalsDown
         expr: |-
           (
-            max by (cluster) (max_over_time(up{job="kube-vitals"}[1d]))
+            max by (cluster) (
+              max_over_time(up{job="kube-vitals"}[@@text:Down.forgetAfter@@])
+              or
+              @@each:expectedClusters:or@@label_replace(vector(1), "cluster", "@@item@@", "", "")@@end:expectedClusters@@
+            )
             or on ()
             vector(1)
           )
           unless
           (max by (cluster) (up{job="kube-vitals"}) == 1)
-        for: 5m
+        for: '@@text:Down.for@@'
+        keep_firing_for: '@@text:Down.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:Down.severity@@'
         annotations:
           summary: kube-vitals is not being scraped.
           description: |-
             {{ $unsafe := `^-|[^\w.:@/-]` -}}
             {{ with $labels.cluster }}[{{ . }}] {{ end }}Prometheus cannot scrape kube-vitals. Informers, leases, webhooks and finalizers are unseen, so their silence means nothing.
             Next: kubectl get pods --all-namespaces -l app.kubernetes.io/name=kube-vitals -o wide
-          runbook_url: docs/runbooks.md#kubevitalsdown
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-overview{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsdown'
   - name: kube-vitals-finalizers
     rules:
       - alert: KubeVitalsFinalizerStuck
@@ -747,9 +817,9 @@ groups:
           label_replace(
             label_join(
               (
-                finalizer:kubevitals_finalizer_age_seconds:max{finalizer!="foregroundDeletion"} > 3600
+                finalizer:kubevitals_finalizer_age_seconds:max{@@each:namedFinalizers:comma@@finalizer!="@@item@@"@@end:namedFinalizers@@, @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} > @@seconds:FinalizerStuck.overdue@@
                 or
-                finalizer:kubevitals_finalizer_age_seconds:max{finalizer="foregroundDeletion"} > 3900
+                @@each:limitedFinalizers:or@@finalizer:kubevitals_finalizer_age_seconds:max{finalizer="@@item@@", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} > @@seconds:item@@@@end:limitedFinalizers@@
               )
               unless
               (
@@ -767,10 +837,10 @@ groups:
               ), "api_resource", ".", "resource", "group"
             ), "api_resource", "$1", "api_resource", "[.]*(.*?)[.]*"
           )
-        for: 3m
-        keep_firing_for: 3m
+        for: '@@text:FinalizerStuck.for@@'
+        keep_firing_for: '@@text:FinalizerStuck.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:FinalizerStuck.severity@@'
         annotations:
           summary: A deletion does not finish.
           description: |-
@@ -801,15 +871,25 @@ groups:
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ if eq $labels.namespace "_other" }}kubectl get {{ reReplaceAll $unsafe "_" $labels.api_resource }} --all-namespaces
             {{- else }}kubectl {{ if and $labels.namespace (ne $labels.api_resource "namespaces") }}-n {{ reReplaceAll $unsafe "_" $labels.namespace }} {{ end }}{{ range $oldest }}describe {{ reReplaceAll $unsafe "_" $labels.api_resource }} {{ reReplaceAll $unsafe "_" .Labels.name }}{{ else }}get {{ reReplaceAll $unsafe "_" $labels.api_resource }}{{ end }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsfinalizerstuck
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-finalizers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsfinalizerstuck'
       - alert: KubeVitalsNamespaceStuck
         expr: |-
           max by (cluster, namespace) (
-            finalizer:kubevitals_finalizer_age_seconds:max{resource="namespaces", finalizer="kubernetes"} > 3600
+            finalizer:kubevitals_finalizer_age_seconds:max{resource="namespaces", finalizer="kubernetes", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} > @@seconds:NamespaceStuck.overdue@@
           )
-        for: 5m
+        for: '@@text:NamespaceStuck.for@@'
+        keep_firing_for: '@@text:NamespaceStuck.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:NamespaceStuck.severity@@'
         annotations:
           summary: A namespace does not finish terminating.
           description: |-
@@ -841,7 +921,16 @@ groups:
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ if eq $labels.namespace "_other" }}kubectl get namespaces --field-selector=status.phase=Terminating
             {{- else }}kubectl describe namespace {{ reReplaceAll $unsafe "_" $labels.namespace }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsnamespacestuck
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-finalizers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsnamespacestuck'
   - name: kube-vitals-informers
     rules:
       - alert: KubeVitalsInformerNotSyncing
@@ -865,9 +954,10 @@ groups:
               ), "api_resource", ".", "resource", "group"
             ), "api_resource", "$1", "api_resource", "[.]*(.*?)[.]*"
           )
-        for: 10m
+        for: '@@text:InformerNotSyncing.for@@'
+        keep_firing_for: '@@text:InformerNotSyncing.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:InformerNotSyncing.severity@@'
         annotations:
           summary: An informer cannot fill its cache.
           description: |-
@@ -904,16 +994,25 @@ groups:
             {{- else if $notFound }}kubectl api-resources --api-group={{ reReplaceAll $unsafe "_" $labels.group }}
             {{- else }}{{ if match `(?s)^system:serviceaccount:([-a-z0-9]+):([-.a-z0-9]+)$` $labels.controller }}kubectl get pods {{ reReplaceAll `(?s)^system:serviceaccount:([-a-z0-9]+):([-.a-z0-9]+)$` "--namespace=$1 --field-selector=spec.serviceAccountName=$2" $labels.controller }}
             {{- else }}kubectl get --raw='/readyz?verbose'{{ end }}{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsinformernotsyncing
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-informers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsinformernotsyncing'
       - alert: KubeVitalsAPIGroupUnavailable
         expr: |-
           group:kubevitals_api_group_available:max == 0
           unless on (cluster)
           max by (cluster, input) (kubevitals_input_up{job="kube-vitals", input="discovery"}) == 0
-        for: 10m
-        keep_firing_for: 3m
+        for: '@@text:APIGroupUnavailable.for@@'
+        keep_firing_for: '@@text:APIGroupUnavailable.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:APIGroupUnavailable.severity@@'
         annotations:
           summary: An API group does not answer discovery.
           description: |-
@@ -935,19 +1034,29 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl describe apiservice {{ reReplaceAll $unsafe "_" $labels.version }}.{{ reReplaceAll $unsafe "_" $labels.group }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsapigroupunavailable
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-informers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsapigroupunavailable'
       - alert: KubeVitalsInformerSyncSlow
         expr: |-
           label_replace(
             label_join(
-              informer:kubevitals_informer_sync_duration_seconds:max > 20
+              informer:kubevitals_informer_sync_duration_seconds:max > @@seconds:InformerSyncSlow.longerThan@@
               unless on (cluster, source, controller, group, resource)
               instance:kubevitals_informer_sync_duration_seconds:outage{job="kube-vitals"}, "api_resource", ".", "resource", "group"
             ), "api_resource", "$1", "api_resource", "[.]*(.*?)[.]*"
           )
-        for: 5m
+        for: '@@text:InformerSyncSlow.for@@'
+        keep_firing_for: '@@text:InformerSyncSlow.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:InformerSyncSlow.severity@@'
         annotations:
           summary: An informer takes long enough to sync to trip start-up probes.
           description: |-
@@ -978,19 +1087,29 @@ groups:
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}{{ if match `(?s)^system:serviceaccount:([-a-z0-9]+):([-.a-z0-9]+)$` $labels.controller }}kubectl get pods {{ reReplaceAll `(?s)^system:serviceaccount:([-a-z0-9]+):([-.a-z0-9]+)$` "--namespace=$1 --field-selector=spec.serviceAccountName=$2" $labels.controller }}
             {{- else }}kubectl get --raw='/readyz?verbose'{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsinformersyncslow
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-informers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsinformersyncslow'
       - alert: KubeVitalsResourceLarge
         expr: |-
           label_replace(
             label_join(
-              resource:kubevitals_resource_size_bytes:max{resource!="events"} > 268435456
+              resource:kubevitals_resource_size_bytes:max{resource!="events"} > @@number:ResourceLarge.bytes@@
               or
-              resource:kubevitals_resource_objects:max{resource!="events"} > 100000, "api_resource", ".", "resource", "group"
+              resource:kubevitals_resource_objects:max{resource!="events"} > @@number:ResourceLarge.objects@@, "api_resource", ".", "resource", "group"
             ), "api_resource", "$1", "api_resource", "[.]*(.*?)[.]*"
           )
-        for: 15m
+        for: '@@text:ResourceLarge.for@@'
+        keep_firing_for: '@@text:ResourceLarge.keepFiringFor@@'
         labels:
-          severity: info
+          severity: '@@text:ResourceLarge.severity@@'
         annotations:
           summary: A type is large enough to exhaust a controller's memory.
           description: |-
@@ -1020,7 +1139,16 @@ groups:
             Fix: delete the objects that nobody needs, or have controllers filter their informers.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl top pods --all-namespaces --sort-by=memory{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsresourcelarge
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-informers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsresourcelarge'
   - name: kube-vitals-leases
     rules:
       - alert: KubeVitalsRequiredLeaseUnheld
@@ -1028,10 +1156,10 @@ groups:
           max by (cluster, namespace, lease, lock) (lease:kubevitals_lease_state:max{state=~"expired|released|missing"} == 1)
           and
           lease:kubevitals_lease_required:max == 1
-        for: 3m
-        keep_firing_for: 1m
+        for: '@@text:RequiredLeaseUnheld.for@@'
+        keep_firing_for: '@@text:RequiredLeaseUnheld.keepFiringFor@@'
         labels:
-          severity: critical
+          severity: '@@text:RequiredLeaseUnheld.severity@@'
         annotations:
           summary: A required controller has no leader.
           description: |-
@@ -1057,18 +1185,29 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl -n {{ reReplaceAll $unsafe "_" $labels.namespace }} get pods -o wide{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsrequiredleaseunheld
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-leases{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsrequiredleaseunheld'
       - alert: KubeVitalsLeaseExpired
         expr: |-
           (
-            max by (cluster, namespace, lease, lock) (lease:kubevitals_lease_state:max{state="expired"} == 1)
+            max by (cluster, namespace, lease, lock) (
+              lease:kubevitals_lease_state:max{state="expired", @@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} == 1
+            )
           )
           unless
           (lease:kubevitals_lease_required:max == 1)
-        for: 10m
-        keep_firing_for: 1m
+        for: '@@text:LeaseExpired.for@@'
+        keep_firing_for: '@@text:LeaseExpired.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:LeaseExpired.severity@@'
         annotations:
           summary: A leader stopped renewing its lock, and nobody took over.
           description: |-
@@ -1093,10 +1232,19 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl -n {{ reReplaceAll $unsafe "_" $labels.namespace }} get {{ $labels.lock }} {{ reReplaceAll $unsafe "_" $labels.lease }} -o yaml{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsleaseexpired
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-leases{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsleaseexpired'
       - alert: KubeVitalsLeaseRenewSlow
         expr: |-
-          lease:kubevitals_lease_renew_latency_seconds:mean5m
+          lease:kubevitals_lease_renew_latency_seconds:mean@@text:LeaseRenewSlow.window@@{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@}
           >
           (
             (
@@ -1105,11 +1253,12 @@ groups:
               (
                 max by (cluster, namespace, lease, lock) (lease:kubevitals_lease_state:max{state="released"} == 1)
               )
-            ) * 0.1
+            ) * @@number:LeaseRenewSlow.durationShare@@
           )
-        for: 5m
+        for: '@@text:LeaseRenewSlow.for@@'
+        keep_firing_for: '@@text:LeaseRenewSlow.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:LeaseRenewSlow.severity@@'
         annotations:
           summary: A leader is close to losing its lock to slow renewals.
           description: |-
@@ -1135,19 +1284,29 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl -n {{ reReplaceAll $unsafe "_" $labels.namespace }} get {{ $labels.lock }} {{ reReplaceAll $unsafe "_" $labels.lease }} -o yaml{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsleaserenewslow
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-leases{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsleaserenewslow'
       - alert: KubeVitalsLeaderFlapping
         expr: |-
-          lease:kubevitals_lease_restarts:increase4d >= 8
+          lease:kubevitals_lease_restarts:increase@@text:LeaderFlapping.window@@{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} >= @@number:LeaderFlapping.restarts@@
           and
-          lease:kubevitals_lease_restarts:increase1d > 0
-        for: 5m
+          lease:kubevitals_lease_restarts:increase@@text:LeaderFlapping.quietFor@@ > 0
+        for: '@@text:LeaderFlapping.for@@'
+        keep_firing_for: '@@text:LeaderFlapping.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:LeaderFlapping.severity@@'
         annotations:
           summary: A leader keeps restarting.
           description: |-
-            {{ $latency := printf `lease:kubevitals_lease_renew_latency_seconds:mean5m{cluster=%q, lease=%q, lock=%q, namespace=%q} >= 0.1` $labels.cluster $labels.lease $labels.lock $labels.namespace | query -}}
+            {{ $latency := printf `lease:kubevitals_lease_renew_latency_seconds:mean@@text:LeaseRenewSlow.window@@{cluster=%q, lease=%q, lock=%q, namespace=%q} >= 0.1` $labels.cluster $labels.lease $labels.lock $labels.namespace | query -}}
             {{ $unsafe := `^-|[^\w.:@/-]` -}}
             {{ $webhooks := printf `max by (webhook) (webhook:kubevitals_webhook_risk:max{cluster=%q, risk="intercepts_leases"} and on (cluster, webhook, phase) webhook:kubevitals_webhook_call_errors:increase5m > 0)` $labels.cluster | query -}}
             {{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
@@ -1156,7 +1315,7 @@ groups:
             {{- $heldUp := printf `incident:kubevitals_incident_held_up_objects:max{cluster=%q, incident=%q}` $labels.cluster $incident | query }}
             {{- $root := printf `incident:kubevitals_incident_info:story{cluster=%q, incident=%q}` $labels.cluster $rootOf | query }}
             {{- $pod := "" }}{{ range $root }}{{ $pod = .Labels.failing_pod }}{{ end -}}
-            {{ with $labels.cluster }}[{{ . }}] {{ end }}The leader of the {{ $labels.lock }} {{ reReplaceAll $unsafe "_" $labels.namespace }}/{{ reReplaceAll $unsafe "_" $labels.lease }} restarted {{ $value }} times in 4d. Each time, its work stops until it has the lock and its caches again.
+            {{ with $labels.cluster }}[{{ . }}] {{ end }}The leader of the {{ $labels.lock }} {{ reReplaceAll $unsafe "_" $labels.namespace }}/{{ reReplaceAll $unsafe "_" $labels.lease }} restarted {{ $value }} times in @@text:LeaderFlapping.window@@. Each time, its work stops until it has the lock and its caches again.
             {{- range $latency }}
             Renewals now take about {{ humanizeDuration .Value }}.{{ end }}
             {{- if and (not $incident) $webhooks }}
@@ -1171,7 +1330,16 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl -n {{ reReplaceAll $unsafe "_" $labels.namespace }} get pods -o wide{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalsleaderflapping
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-leases{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalsleaderflapping'
   - name: kube-vitals-webhooks
     rules:
       - alert: KubeVitalsWebhookBlocking
@@ -1184,11 +1352,11 @@ groups:
                 )
                 /
                 webhook:kubevitals_webhook_calls:increase5m
-              ) > 0.5
+              ) > @@number:WebhookBlocking.errorShare@@
               and
               sum by (cluster, webhook, phase) (
                 webhook:kubevitals_webhook_call_errors:increase5m{phase!="conversion", outcome=~"blocked|cancelled"}
-              ) >= 5
+              ) >= @@number:WebhookBlocking.minErrors@@
               and
               sum by (cluster, webhook, phase) (
                 webhook:kubevitals_webhook_call_errors:increase3m5s{phase!="conversion", outcome=~"blocked|cancelled"}
@@ -1205,12 +1373,12 @@ groups:
           (
             max by (cluster, webhook, phase) (webhook:kubevitals_webhook_problem:max{phase!="conversion"} == 1)
             and on (cluster, webhook, phase)
-            webhook:kubevitals_webhook_blocked_workloads:max > 0
+            webhook:kubevitals_webhook_blocked_workloads:max{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@} > 0
           )
-        for: 5m
-        keep_firing_for: 3m
+        for: '@@text:WebhookBlocking.for@@'
+        keep_firing_for: '@@text:WebhookBlocking.keepFiringFor@@'
         labels:
-          severity: critical
+          severity: '@@text:WebhookBlocking.severity@@'
         annotations:
           summary: An admission webhook cannot be called, and requests are refused.
           description: |-
@@ -1248,13 +1416,24 @@ groups:
             {{- else }}{{ if $misconfigured }}{{ range $misconfigured }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" .Labels.configuration }} -o yaml{{ end }}
             {{- else if $backend }}{{ range $backend }}kubectl -n {{ reReplaceAll $unsafe "_" .Labels.service_namespace }} get pods,endpointslices -o wide{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }}{{ range $configured }} {{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ end }} -o yaml{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookblocking
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookblocking'
       - alert: KubeVitalsWebhookUnavailable
         expr: |-
           max by (cluster, webhook, phase) (webhook:kubevitals_webhook_problem:max{phase!="conversion"} == 1)
           or
           (
-            sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_blocked_workloads:max) > 0
+            sum by (cluster, webhook, phase) (
+              webhook:kubevitals_webhook_blocked_workloads:max{@@each:ignoredNamespaces:comma@@namespace!~"@@item@@"@@end:ignoredNamespaces@@}
+            ) > 0
             unless on (cluster, webhook, phase)
             (
               max_over_time((max by (cluster, webhook, phase) (webhook:kubevitals_webhook_problem:max == 1))[20m:1m])
@@ -1275,17 +1454,17 @@ groups:
                 sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m{phase="conversion"})
                 /
                 webhook:kubevitals_webhook_calls:increase5m
-              ) > 0.5
+              ) > @@number:WebhookUnavailable.errorShare@@
               and
-              sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m{phase="conversion"}) >= 1
+              sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m{phase="conversion"}) >= @@number:WebhookUnavailable.minErrors@@
               and
               sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase3m5s{phase="conversion"}) > 0
             ), "api_resource", "$1", "webhook", "(.+)"
           )
-        for: 10m
-        keep_firing_for: 3m
+        for: '@@text:WebhookUnavailable.for@@'
+        keep_firing_for: '@@text:WebhookUnavailable.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:WebhookUnavailable.severity@@'
         annotations:
           summary: A webhook is in no state to be called.
           description: |-
@@ -1326,7 +1505,16 @@ groups:
             {{- else }}{{ if $misconfigured }}{{ range $misconfigured }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" .Labels.configuration }} -o yaml{{ end }}
             {{- else if $backend }}{{ range $backend }}kubectl -n {{ reReplaceAll $unsafe "_" .Labels.service_namespace }} get pods,endpointslices -o wide{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }}{{ range $configured }} {{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ end }} -o yaml{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookunavailable
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookunavailable'
       - alert: KubeVitalsWebhookBypassed
         expr: |-
           (
@@ -1336,11 +1524,11 @@ groups:
               )
               /
               webhook:kubevitals_webhook_calls:increase5m
-            ) > 0.1
+            ) > @@number:WebhookBypassed.errorShare@@
             and
             sum by (cluster, webhook, phase) (
               webhook:kubevitals_webhook_call_errors:increase5m{phase!="conversion", outcome=~"bypassed|cancelled"}
-            ) >= 3
+            ) >= @@number:WebhookBypassed.minErrors@@
             and
             sum by (cluster, webhook, phase) (
               webhook:kubevitals_webhook_call_errors:increase3m5s{phase!="conversion", outcome=~"bypassed|cancelled"}
@@ -1356,9 +1544,10 @@ groups:
             unless on (cluster, webhook, phase)
             webhook:kubevitals_webhook_call_errors:increase5m{outcome="bypassed"} > 0
           )
-        for: 10m
+        for: '@@text:WebhookBypassed.for@@'
+        keep_firing_for: '@@text:WebhookBypassed.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:WebhookBypassed.severity@@'
         annotations:
           summary: A fail-open webhook keeps failing or hanging.
           description: |-
@@ -1396,29 +1585,41 @@ groups:
             {{- else }}{{ if $misconfigured }}{{ range $misconfigured }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" .Labels.configuration }} -o yaml{{ end }}
             {{- else if $backend }}{{ range $backend }}kubectl -n {{ reReplaceAll $unsafe "_" .Labels.service_namespace }} get pods,endpointslices -o wide{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }}{{ range $configured }} {{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ end }} -o yaml{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookbypassed
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookbypassed'
       - alert: KubeVitalsWebhookErrorsIntermittent
         expr: |-
           (
             (
               sum_over_time(
-                (sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m))[1h:5m]
+                (sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m))[@@text:WebhookErrorsIntermittent.period@@:5m]
               )
               /
-              sum_over_time((webhook:kubevitals_webhook_calls:increase5m)[1h:5m])
-            ) > 0.01
+              sum_over_time(
+                (webhook:kubevitals_webhook_calls:increase5m)[@@text:WebhookErrorsIntermittent.period@@:5m]
+              )
+            ) > @@number:WebhookErrorsIntermittent.errorShare@@
             and
             (
               count_over_time(
-                (sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m) > 0)[1h:5m]
+                (sum by (cluster, webhook, phase) (webhook:kubevitals_webhook_call_errors:increase5m) > 0)[@@text:WebhookErrorsIntermittent.period@@:5m]
               )
-            ) >= 6
+            ) >= @@number:WebhookErrorsIntermittent.minWindows@@
           )
           unless on (cluster, webhook, phase)
-          max_over_time(ALERTS{alertname=~"KubeVitalsWebhook(Blocking|Unavailable|Bypassed)", alertstate="firing"}[1h])
-        for: 15m
+          max_over_time(ALERTS{alertname=~"KubeVitalsWebhook(Blocking|Unavailable|Bypassed)", alertstate="firing"}[@@text:WebhookErrorsIntermittent.period@@])
+        for: '@@text:WebhookErrorsIntermittent.for@@'
+        keep_firing_for: '@@text:WebhookErrorsIntermittent.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:WebhookErrorsIntermittent.severity@@'
         annotations:
           summary: A share of a webhook's calls keeps failing.
           description: |-
@@ -1435,7 +1636,7 @@ groups:
             {{- $heldUp := printf `incident:kubevitals_incident_held_up_objects:max{cluster=%q, incident=%q}` $labels.cluster $incident | query }}
             {{- $root := printf `incident:kubevitals_incident_info:story{cluster=%q, incident=%q}` $labels.cluster $rootOf | query }}
             {{- $pod := "" }}{{ range $root }}{{ $pod = .Labels.failing_pod }}{{ end -}}
-            {{ with $labels.cluster }}[{{ . }}] {{ end }}The {{ $labels.phase }} webhook {{ reReplaceAll $unsafe "_" $labels.webhook }} failed {{ humanizePercentage $value }} of its calls over 1h, not counting denials. Now and then a request is refused, or passes unchecked.
+            {{ with $labels.cluster }}[{{ . }}] {{ end }}The {{ $labels.phase }} webhook {{ reReplaceAll $unsafe "_" $labels.webhook }} failed {{ humanizePercentage $value }} of its calls over @@text:WebhookErrorsIntermittent.period@@, not counting denials. Now and then a request is refused, or passes unchecked.
             {{- if $configured }}
             Configured in: {{ range $i, $_ := sortByLabel "configuration" $configured }}{{ if $i }}, {{ end }}{{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ if .Labels.service_name }} (Service {{ reReplaceAll $unsafe "_" .Labels.service_namespace }}/{{ reReplaceAll $unsafe "_" .Labels.service_name }}){{ end }}{{ end }}.{{ end }}
             {{- if $problems }}
@@ -1456,15 +1657,25 @@ groups:
             {{- else }}{{ if $misconfigured }}{{ range $misconfigured }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" .Labels.configuration }} -o yaml{{ end }}
             {{- else if $backend }}{{ range $backend }}kubectl -n {{ reReplaceAll $unsafe "_" .Labels.service_namespace }} get pods,endpointslices -o wide{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }}{{ range $configured }} {{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ end }} -o yaml{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookerrorsintermittent
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookerrorsintermittent'
       - alert: KubeVitalsWebhookSlow
         expr: |-
-          webhook:kubevitals_webhook_timeout_used_ratio:max > 0.5
+          webhook:kubevitals_webhook_timeout_used_ratio:max > @@number:WebhookSlow.timeoutShare@@
           and
-          webhook:kubevitals_webhook_calls:increase5m >= 3
-        for: 15m
+          webhook:kubevitals_webhook_calls:increase5m >= @@number:WebhookSlow.minCalls@@
+        for: '@@text:WebhookSlow.for@@'
+        keep_firing_for: '@@text:WebhookSlow.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:WebhookSlow.severity@@'
         annotations:
           summary: A webhook's calls come close to its time-out.
           description: |-
@@ -1502,13 +1713,23 @@ groups:
             {{- else }}{{ if $misconfigured }}{{ range $misconfigured }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" .Labels.configuration }} -o yaml{{ end }}
             {{- else if $backend }}{{ range $backend }}kubectl -n {{ reReplaceAll $unsafe "_" .Labels.service_namespace }} get pods,endpointslices -o wide{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }}{{ range $configured }} {{ reReplaceAll $unsafe "_" .Labels.configuration }}{{ end }} -o yaml{{ end }}{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookslow
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookslow'
       - alert: KubeVitalsPolicyBroken
         expr: |-
           max by (cluster, binding, phase) (binding:kubevitals_policy_problem:max == 1)
-        for: 5m
+        for: '@@text:PolicyBroken.for@@'
+        keep_firing_for: '@@text:PolicyBroken.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:PolicyBroken.severity@@'
         annotations:
           summary: An admission policy cannot be evaluated.
           description: |-
@@ -1534,7 +1755,16 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl get {{ $labels.phase }}admissionpolicybindings {{ reReplaceAll $unsafe "_" $labels.binding }} -o yaml{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalspolicybroken
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalspolicybroken'
       - alert: KubeVitalsWebhookCAExpiring
         expr: |-
           (
@@ -1542,21 +1772,23 @@ groups:
               (
                 webhook:kubevitals_webhook_ca_expiry_timestamp_seconds:max
                 <
-                (time() + 604800)
+                (time() + @@seconds:WebhookCAExpiring.within@@)
               )
               unless
               (
                 (
                   webhook:kubevitals_webhook_ca_lifetime_seconds:max
                   <=
-                  (2 * 604800)
+                  (2 * @@seconds:WebhookCAExpiring.within@@)
                 )
                 or
                 (
                   (
                     webhook:kubevitals_webhook_ca_expiry_timestamp_seconds:max
                     >
-                    min_over_time((webhook:kubevitals_webhook_ca_expiry_timestamp_seconds:max)[7d:1h])
+                    min_over_time(
+                      (webhook:kubevitals_webhook_ca_expiry_timestamp_seconds:max)[@@text:WebhookCAExpiring.within@@:1h]
+                    )
                   )
                   unless
                   webhook:kubevitals_webhook_ca_lifetime_seconds:max
@@ -1567,7 +1799,7 @@ groups:
             (
               webhook:kubevitals_webhook_ca_expiry_timestamp_seconds:max
               <
-              (time() + 43200)
+              (time() + @@seconds:WebhookCAExpiring.withinIfRotating@@)
             )
           )
           unless
@@ -1578,11 +1810,14 @@ groups:
               time()
             )
             >=
-            (webhook:kubevitals_webhook_ca_lifetime_seconds:max * 0.1)
+            (
+              webhook:kubevitals_webhook_ca_lifetime_seconds:max * @@number:WebhookCAExpiring.lifetimeShare@@
+            )
           )
-        for: 15m
+        for: '@@text:WebhookCAExpiring.for@@'
+        keep_firing_for: '@@text:WebhookCAExpiring.keepFiringFor@@'
         labels:
-          severity: warning
+          severity: '@@text:WebhookCAExpiring.severity@@'
         annotations:
           summary: A webhook's CA bundle is about to expire.
           description: |-
@@ -1604,7 +1839,16 @@ groups:
             {{- else }}{{ .Labels.effect }}{{ end }}{{ if $name }} {{ $name }}{{ else }}{{ if gt .Value 1.0 }}s{{ end }}{{ end }}{{ end }}{{ end }}.{{ end }}
             Next: {{ if $pod }}{{ range $root }}kubectl describe pod {{ reReplaceAll $unsafe "_" .Labels.failing_pod }} -n {{ reReplaceAll $unsafe "_" .Labels.namespace }}{{ end }}
             {{- else }}kubectl get {{ if eq $labels.phase "conversion" }}crd{{ else }}{{ $labels.phase }}webhookconfigurations{{ end }} {{ reReplaceAll $unsafe "_" $labels.configuration }} -o yaml{{ end }}
-          runbook_url: docs/runbooks.md#kubevitalswebhookcaexpiring
+          dashboard_url: '@@text:grafanaURL@@/d/kube-vitals-webhooks{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '{{ $incident := "" }}{{ $rootOf := "" }}{{ $likely := false -}}
+
+            {{ range printf `topk(1, subject:kubevitals_alert_subject_position:max{binding=%q, cluster=%q, configuration=%q, controller=%q, finalizer=%q, group=%q, lease=%q, lock=%q, namespace=%q, phase=%q,
+            resource=%q, source=%q, version=%q, webhook=%q, workload=%q, workload_kind=%q})` $labels.binding $labels.cluster $labels.configuration $labels.controller $labels.finalizer $labels.group $labels.lease
+            $labels.lock $labels.namespace $labels.phase $labels.resource $labels.source $labels.version $labels.webhook $labels.workload $labels.workload_kind | query }}
+
+            {{- $incident = .Labels.incident }}{{ $likely = eq .Labels.cause "likely" }}{{ if ne .Labels.cause "none" }}{{ $rootOf = $incident }}{{ end }}{{ end }}@@text:exporterURL@@/{{ with $incident
+            }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@text:runbooksURL@@#kubevitalswebhookcaexpiring'
   - name: kube-vitals-incidents
     rules:
       - record: alert:kubevitals_firing:since
@@ -1807,7 +2051,9 @@ groups:
               max by (cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, alertname, severity) (alert:kubevitals_incident:spoken_for)
               or
               (
-                max by (cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, alertname, severity) (last_over_time(alert:kubevitals_incident:spoken_for[365s]))
+                max by (cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, alertname, severity) (
+                  last_over_time(alert:kubevitals_incident:spoken_for[@@longest:185:WebhookBlocking.keepFiringFor:WebhookUnavailable.keepFiringFor:APIGroupUnavailable.keepFiringFor:FinalizerStuck.keepFiringFor@@s])
+                )
                 and
                 max by (cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, alertname, severity) (
                   ALERTS{alertstate="firing", alertname=~"KubeVitals(APIGroupUnavailable|ControllerDown|ControllerForbidden|ControllerMemoryTight|ControllerStalled|FinalizerStuck|InformerNotSyncing|InformerSyncSlow|LeaderFlapping|LeaseExpired|LeaseRenewSlow|LockHeldByDeadPod|NamespaceStuck|PolicyBroken|RequiredLeaseUnheld|ResourceLarge|WebhookBlocking|WebhookBypassed|WebhookCAExpiring|WebhookErrorsIntermittent|WebhookSlow|WebhookUnavailable)"}
@@ -1822,4 +2068,4 @@ groups:
           description: |-
             {{ $unsafe := `^-|[^\w.:@/-]` -}}
             {{ reReplaceAll $unsafe "_" $labels.alert }} is muted for this object, because another alert tells of the same incident. If you were notified of this, Alertmanager lacks the routes of kube-vitals.
-          runbook_url: docs/runbooks.md#kubevitalspartofincident
+          runbook_url: '@@text:runbooksURL@@#kubevitalspartofincident'

@@ -20,6 +20,22 @@
   {{- fail "rbac.resources must not name secrets: listing them exposes their data, so it takes rbac.readSecrets" }}
 {{- end }}
 
+{{- if and .Values.rbac.excludeGroups (or (not .Values.rbac.coverCustomResources) .Values.rbac.readEverything) }}
+  {{- fail "rbac.excludeGroups would leave nothing out: it needs rbac.coverCustomResources, without rbac.readEverything" }}
+{{- end }}
+
+{{- range $name, $url := pick .Values "externalUrl" "grafanaUrl" }}
+  {{- if and $url (not (regexMatch "^https?://[^\\s/?#{}@][^\\s?#{}]*$" $url)) }}
+    {{- fail (printf "%s is %q, which is not an address such as https://host.example.com/path" $name $url) }}
+  {{- end }}
+{{- end }}
+
+{{- with .Values.alertmanagerConfig }}
+  {{- if and .enabled .routesMerged }}
+    {{- fail "alertmanagerConfig.enabled and .routesMerged together would send every alert twice: choose one" }}
+  {{- end }}
+{{- end }}
+
 {{- if and (not .Values.serviceAccount.create) (not .Values.serviceAccount.name) }}
   {{- fail "serviceAccount.create is false, so serviceAccount.name must name an existing account" }}
 {{- end }}
@@ -27,6 +43,7 @@
 {{- $valueFor := dict
   "--namespaces" "namespaces"
   "--webhook.probe-tls" "probeWebhookTls"
+  "--threshold" "alerts.NAME.SETTING"
   "--web.listen-address" "service.port"
   "--web.telemetry-path" "the default path"
   "--web.config.file" "webConfig"

@@ -65,6 +65,12 @@ spec:
             - --audit.web.config.file=/etc/kube-vitals/config/audit.yaml
             {{- end }}
             {{- end }}
+            {{- if .Values.rbac.readLogs }}
+            - --controller.read-logs
+            {{- end }}
+            {{- range (include "kube-vitals.settings" . | fromJson).thresholds }}
+            - --threshold={{ . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -1,11 +1,12 @@
 {{- define "kube-vitals.rules" -}}
 {{- $read := list "list" "watch" }}
 {{- $rules := .Files.Get (ternary "files/cluster-role-rules.yaml" "files/role-rules.yaml" (empty .Values.namespaces)) | fromYamlArray }}
-{{- range .Values.rbac.resources }}
+{{- $found := include "kube-vitals.customResources" . | fromJson }}
+{{- range concat (default list .Values.rbac.resources) $found.resources | uniq }}
   {{- $name := splitn "." 2 . }}
   {{- $rules = append $rules (dict "apiGroups" (list (default "" $name._1)) "resources" (list $name._0) "verbs" $read) }}
 {{- end }}
-{{- with .Values.rbac.apiGroups }}
+{{- with concat (default list .Values.rbac.apiGroups) $found.groups | uniq }}
   {{- $rules = append $rules (dict "apiGroups" . "resources" (list "*") "verbs" $read) }}
 {{- end }}
 {{- if .Values.rbac.readSecrets }}
@@ -13,6 +14,9 @@
 {{- end }}
 {{- if .Values.rbac.readEverything }}
   {{- $rules = list (dict "apiGroups" (list "*") "resources" (list "*") "verbs" $read) }}
+{{- end }}
+{{- if .Values.rbac.readLogs }}
+  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/log") "verbs" (list "get")) }}
 {{- end }}
 {{- if not .Values.namespaces }}
   {{- $rules = append $rules (dict "nonResourceURLs" (list "/metrics" "/debug/api_priority_and_fairness/dump_requests") "verbs" (list "get")) }}
@@ -36,6 +40,7 @@ subjects:
 {{- end }}
 
 {{- if .Values.rbac.create }}
+{{- $rules := include "kube-vitals.rules" . }}
 {{- range $namespace := default (list "") .Values.namespaces }}
 {{- $scope := dict "root" $ "namespace" $namespace "clusterScoped" (empty $namespace) }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
@@ -44,7 +49,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 {{ include "kube-vitals.metadata" $scope }}
 rules:
-  {{- include "kube-vitals.rules" $ | nindent 2 }}
+  {{- $rules | nindent 2 }}
 ---
 {{ include "kube-vitals.binding" (merge (dict "kind" $kind "name" (include "kube-vitals.fullname" $)) $scope) }}
 {{- if $.Values.rbac.inheritView }}

@@ -1,0 +1,263 @@
+"""The chart's rules, routes and dashboards against the mixin's, given the same settings."""
+
+import json
+import re
+import subprocess
+from functools import cache
+
+import pytest
+import yaml
+
+from kube_vitals import flags
+from kube_vitals.model.text import parse_duration
+from kube_vitals.signals.kinds import THRESHOLDS
+from lab import mixin, programs
+from lab.helm import CHART, HelmError, helm
+from tests.install.charts import ROUTED, of_kind, only, render
+
+DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())["alerts"]
+SERVICE = "http://kube-vitals.vitals.svc:8080"
+
+
+def every_setting_changed():
+    """No two settings get one value, so a value that lands in the wrong place shows."""
+    alerts, serial = {}, 0
+    for name, settings in DEFAULTS.items():
+        alerts[name] = {"severity": ("info", "critical", "warning")[len(alerts) % 3]}
+        for key, default in settings.items():
+            serial += 1
+            if key.endswith("Share"):
+                alerts[name][key] = serial / 1000
+            elif type(default) is int:
+                alerts[name][key] = 1_000_000_000 + serial
+            elif isinstance(default, str) and key != "severity":
+                alerts[name][key] = f"1d{serial}m5s"
+    named = {"rds.example.com/snapshot": "1w", "keep.example.com/for-ever": "never", 'odd"\\$1<&': "90s"}
+    alerts["FinalizerStuck"]["overdueByFinalizer"] = named
+    alerts["Down"]["expectedClusters"] = ["east", "west"]
+    alerts["WebhookSlow"]["enabled"] = False
+    return alerts
+
+
+CHANGED = every_setting_changed()
+IGNORED = [r"ci-\d+", "(dev|test)-.*", "pr-[0-9]{1,4}$"]
+EDGES = {
+    "LeaderFlapping": {"window": "1d", "for": "0s"},
+    "FinalizerStuck": {"overdueByFinalizer": {"foregroundDeletion": None}, "keepFiringFor": "0m"},
+    "WebhookBypassed": {"errorShare": 0.00001, "minErrors": 0},
+    "WebhookBlocking": {"errorShare": 1, "minErrors": 10},
+}
+# The chart's values, and the mixin's settings that must mean the same.
+CASES = {
+    "everything changed": (
+        ROUTED
+        | {"alerts": CHANGED, "ignoredNamespaces": IGNORED, "externalUrl": "https://v.example/a/"}
+        | {"grafanaUrl": "https://g.example/"},
+        {"alerts": CHANGED, "ignoredNamespaces": IGNORED, "exporterURL": "https://v.example/a/"}
+        | {"grafanaURL": "https://g.example/"},
+    ),
+    "edges, and released values": (
+        {
+            "kubePrometheusStack": {"release": "monitoring"},
+            "alerts": EDGES,
+            "prometheusRule": {
+                "disabledAlerts": ["KubeVitalsPolicyBroken"],
+                "runbookUrl": "https://wiki.example/r?a=1&b=2",
+                "alertLabels": {"team": "platform"},
+            },
+        },
+        {
+            "alerts": EDGES | {"PolicyBroken": {"enabled": False}},
+            "exporterURL": SERVICE,
+            "runbookURLPattern": "https://wiki.example/r?a=1&b=2#%s",
+            "extraLabels": {"team": "platform"},
+            "oneNotificationPerIncident": False,
+        },
+    ),
+}
+
+
+@cache
+def charted(case):
+    return render(CASES[case][0])
+
+
+@cache
+def mixed(case):
+    parts = (
+        "groups: mixin.prometheusRules.groups + mixin.prometheusAlerts.groups, routing: mixin.kubeVitalsAlertmanager"
+    )
+    dashboards = ", dashboards: mixin.grafanaDashboards" if case == "everything changed" else ""
+    return mixin.evaluate("{" + parts + dashboards + "}", CASES[case][1])
+
+
+def without_layout(value):
+    """Expressions are wrapped by their length, which a placeholder changes. Spaces inside their strings stay."""
+    if isinstance(value, list):
+        return [without_layout(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: re.sub(r'("(?:\\.|[^"\\])*")|\s+', r"\1", item) if key == "expr" else without_layout(item)
+        for key, item in value.items()
+    }
+
+
+def rules_of(groups):
+    """In their order, but for the two records of restarts, which are sorted by their window and read no record."""
+    rules = [{"group": group["name"], **rule} for group in without_layout(groups) for rule in group["rules"]]
+    return sorted(rules, key=lambda rule: rule["record"] if "lease_restarts" in rule.get("record", "") else "")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_rules_are_the_mixins(case, tmp_path):
+    spec = only(charted(case), "PrometheusRule")["spec"]
+    for ours, theirs in zip(rules_of(spec["groups"]), rules_of(mixed(case)["groups"]), strict=True):
+        assert ours == theirs
+    (tmp_path / "rules.json").write_text(json.dumps(spec))
+    subprocess.run([programs.find("promtool"), "check", "rules", "--lint-fatal", tmp_path / "rules.json"], check=True)
+
+
+def test_the_dashboards_are_the_mixins():
+    maps = of_kind(charted("everything changed"), "ConfigMap")
+    ours = {name: json.loads(text) for found in maps for name, text in found["data"].items()}
+    theirs = mixed("everything changed")["dashboards"]
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        for panel, expected in zip(ours[name]["panels"], theirs[name]["panels"], strict=True):
+            assert without_layout(panel) == without_layout(expected)
+        assert ours[name] | {"panels": []} == theirs[name] | {"panels": []}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_placeholder_is_left(case):
+    assert "@@" not in json.dumps(charted(case))
+
+
+def as_the_operator_writes(spec):
+    """With the matcher strategy None: the route goes first under the root, and always continues."""
+
+    def matchers(given):
+        return [matcher["name"] + matcher["matchType"] + json.dumps(matcher["value"]) for matcher in given]
+
+    def route(given):
+        fields = {re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key): item for key, item in given.items()}
+        return fields | {"matchers": matchers(given["matchers"]), "routes": [*map(route, given.get("routes", []))]}
+
+    return {
+        "route": {"receiver": "theirs", "routes": [route(spec["route"]) | {"continue": True}]},
+        "receivers": [{"name": "theirs"}, *({"name": receiver["name"]} for receiver in spec["receivers"])],
+        "inhibit_rules": [
+            {"source_matchers": matchers(rule["sourceMatch"]), "target_matchers": matchers(rule["targetMatch"])}
+            | {"equal": rule["equal"]}
+            for rule in spec["inhibitRules"]
+        ],
+    }
+
+
+def treatment(config, alert):
+    """The receiver, grouping and timing that an alert of this name gets."""
+    (parent,) = config["route"]["routes"]
+    matching = (child for child in parent["routes"] if re.fullmatch(child["matchers"][0].split('"')[1], alert))
+    return {k: v for k, v in (parent | next(matching, {})).items() if k not in ("matchers", "routes", "continue")}
+
+
+def test_the_routes_and_inhibitions_are_the_mixins(tmp_path):
+    ours = as_the_operator_writes(only(charted("everything changed"), "AlertmanagerConfig")["spec"])
+    theirs = mixed("everything changed")["routing"]
+    assert ours["inhibit_rules"] == theirs["inhibit_rules"]
+    assert ours["route"]["routes"][0]["matchers"] == theirs["route"]["routes"][0]["matchers"]
+    for name in (*DEFAULTS, "PartOfIncident"):
+        assert treatment(ours, f"KubeVitals{name}") == treatment(theirs, f"KubeVitals{name}")
+
+    (tmp_path / "config.json").write_text(json.dumps(ours))
+    routed = {"KubeVitalsBlind": "kube-vitals-page", "KubeVitalsPartOfIncident": "kube-vitals-null", "Other": "theirs"}
+    for alert, receiver in routed.items():
+        command = [programs.find("amtool"), "config", "routes", "test", f"--config.file={tmp_path}/config.json"]
+        subprocess.run([*command, f"--verify.receivers={receiver}", f"alertname={alert}"], check=True)
+
+
+def test_each_severity_gets_its_own_receiver_or_the_default():
+    given = ROUTED["alertmanagerConfig"]["receivers"]
+    receivers = only(charted("everything changed"), "AlertmanagerConfig")["spec"]["receivers"]
+    assert receivers == [
+        {"name": "kube-vitals-null"},
+        {"name": "kube-vitals-page", **given["critical"]},
+        {"name": "kube-vitals-info", **given["default"]},
+        {"name": "kube-vitals-ticket", **given["default"]},
+    ]
+
+
+def thresholds_of(manifests):
+    arguments = only(manifests, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
+    return dict(flags.parser().parse_args(arguments).threshold)
+
+
+def test_the_exporter_gets_every_threshold_that_findings_share():
+    given = {name: CHANGED[name.split(".")[0]][name.split(".")[1]] for name in THRESHOLDS}
+    expected = {name: parse_duration(value) if isinstance(value, str) else value for name, value in given.items()}
+    assert thresholds_of(charted("everything changed")) == expected
+
+
+def test_a_fraction_from_the_command_line_is_a_number():
+    text = helm("template", CHART, "--set=alerts.WebhookSlow.timeoutShare=0.80,alerts.ResourceLarge.objects=2000000")
+    expected = {"WebhookSlow.timeoutShare": 0.8, "ResourceLarge.objects": 2e6}
+    assert thresholds_of([*filter(None, yaml.safe_load_all(text))]) == expected
+
+
+def test_the_helper_alert_comes_only_with_routes_and_the_defaults_are_the_shipped_rules():
+    def rules(**values):
+        return rules_of(
+            only(render({"prometheusRule": {"enabled": True}, **values}), "PrometheusRule")["spec"]["groups"]
+        )
+
+    def conditions(found):
+        return [{key: value for key, value in rule.items() if key != "annotations"} for rule in found]
+
+    shipped = rules_of(yaml.load((mixin.ROOT / "alerts/rules.yaml").read_text(), yaml.CSafeLoader)["groups"])
+    assert conditions(rules(alertmanagerConfig={"routesMerged": True})) == conditions(shipped)
+    # Null values are what `helm upgrade --reuse-values` gives, from a chart that had none of these.
+    unrouted = rules(alerts=None, alertmanagerConfig=None, ignoredNamespaces=None, externalUrl=None, grafanaUrl=None)
+    assert conditions(unrouted) == conditions(rule for rule in shipped if rule["group"] != "kube-vitals-incidents")
+    assert all(
+        rule["annotations"]["runbook_url"].startswith(f"{SERVICE}/runbooks#") for rule in unrouted if "alert" in rule
+    )
+
+
+def test_every_object_fits_the_annotation_that_kubectl_apply_writes():
+    for manifest in charted("everything changed"):
+        # Go's encoder spends six bytes on each of these.
+        written = re.sub("[<>&]", "......", json.dumps(manifest, separators=(",", ":"), ensure_ascii=False))
+        assert len(written.encode()) < 256 * 1024, manifest["metadata"]["name"]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"alerts": {"KubeVitalsDown": {"for": "1m"}}}, "KubeVitalsDown"),
+        ({"alerts": {"Down": {"fore": "1m"}}}, "fore"),
+        ({"alerts": {"Down": {"for": 300}}}, "Down.for"),
+        ({"alerts": {"Down": {"for": "5 min"}}}, 'alerts.Down.for is "5 min", which is not a duration'),
+        ({"alerts": {"Down": {"for": "5m1h"}}}, "not a duration"),
+        ({"alerts": {"Down": {"severity": "Critical"}}}, "Down.severity"),
+        ({"alerts": {"Down": {"enabled": "false"}}}, "Down.enabled"),
+        ({"alerts": {"LeaderFlapping": {"window": "0s"}}}, "window must be longer than 0s"),
+        ({"alerts": {"WebhookSlow": {"timeoutShare": 80}}}, "timeoutShare is 80, which is not a share from 0 to 1"),
+        ({"alerts": {"ResourceLarge": {"bytes": "128Mi"}}}, "bytes is 128Mi, which is not a plain number"),
+        ({"alerts": {"ResourceLarge": {"objects": -1}}}, "not a plain number"),
+        ({"alerts": {"FinalizerStuck": {"overdueByFinalizer": {"x": "Never"}}}}, 'overdueByFinalizer.x is "Never"'),
+        ({"ignoredNamespaces": ["*-ci"]}, "not a regular expression"),
+        ({"ignoredNamespaces": ["ci|"]}, "objects that have no namespace"),
+        ({"externalUrl": "vitals.example.com"}, "not an address"),
+        ({"extraArgs": ["--threshold=LeaderFlapping.restarts=3"]}, "use alerts.NAME.SETTING"),
+        ({"alertmanagerConfig": {"enabled": True}}, "critical alerts would go nowhere"),
+        ({"alertmanagerConfig": {"receivers": {"default": {"slack_configs": [{}]}}}}, "slack_configs"),
+        ({"alertmanagerConfig": ROUTED["alertmanagerConfig"] | {"routesMerged": True}}, "every alert twice"),
+        ({"rbac": {"coverCustomResources": True}}, "needs the cluster"),
+        ({"rbac": {"excludeGroups": ["a.example"]}}, "would leave nothing out"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_value_is_refused_by_name(values, cause):
+    with pytest.raises(HelmError, match=cause):
+        render(values)
