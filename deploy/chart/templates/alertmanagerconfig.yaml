@@ -31,5 +31,7 @@ apiVersion: monitoring.coreos.com/v1alpha1
 kind: AlertmanagerConfig
 {{ include "kube-vitals.metadata" (dict "root" . "namespace" $config.namespace "labels" $labels) }}
 spec:
-  {{- toYaml (dict "route" (set $routing.route "routes" $routes) "receivers" $receivers "inhibitRules" $routing.inhibitRules) | nindent 2 }}
+  {{- $spec := dict "route" (set $routing.route "routes" $routes) "receivers" $receivers "inhibitRules" $routing.inhibitRules }}
+  {{- /* Some YAML readers, PyYAML among them, refuse a bare equals sign. */}}
+  {{- toYaml $spec | replace "matchType: =\n" "matchType: '='\n" | nindent 2 }}
 {{- end }}
