@@ -1,12 +1,13 @@
 // Lays out each dashboard's rows of panels, and gives all of them the same variables and links.
 local boards = {
   overview: import 'overview.libsonnet',
+  controllers: import 'controllers.libsonnet',
   informers: import 'informers.libsonnet',
   leases: import 'leases.libsonnet',
   webhooks: import 'webhooks.libsonnet',
   finalizers: import 'finalizers.libsonnet',
 };
-local order = ['overview', 'informers', 'leases', 'webhooks', 'finalizers'];
+local order = ['overview', 'controllers', 'informers', 'leases', 'webhooks', 'finalizers'];
 
 // A row is { height, panels }. Its panels share the 24 columns by their `span`.
 local laidOut(rows) =
@@ -42,7 +43,7 @@ function(config)
     current: { text: 'All', value: '$__all' },
     options: [],
   };
-  local namespaced = '__name__=~"kubevitals_(lease_required|finalizer_objects|webhook_blocked_workloads)"';
+  local namespaced = '__name__=~"kubevitals_(controller_info|lease_required|finalizer_objects|webhook_blocked_workloads)"';
   local variables = [
     {
       type: 'datasource',
@@ -58,6 +59,8 @@ function(config)
     variable('cluster', 'Cluster', 'kubevitals_build_info{job=~"$job"}', config.clusterLabel, '.*'),
     variable('namespace', 'Namespace', '{' + std.join(', ', [namespaced] + view.scope) + '}', 'namespace', '.*'),
   ];
+  local workload =
+    variable('workload', 'Controller', view.data.raw('controller_info', [view.inNamespace]), 'workload', '.*');
 
   local link(title, url, icon) =
     { type: 'link', title: title, url: url, icon: icon, tags: [], keepTime: icon == 'dashboard', includeVars: icon == 'dashboard' };
@@ -77,8 +80,8 @@ function(config)
         schemaVersion: 39,
         refresh: config.dashboardRefresh,
         time: { from: 'now-1h', to: 'now' },
-        // Every dashboard has every variable, so that links carry the selection through.
-        templating: { list: [v { [if v.name == 'namespace' && name == 'informers' then 'hide']: 2 } for v in variables] },
+        // Every dashboard has the shared variables, so that links carry the selection through.
+        templating: { list: [v { [if v.name == 'namespace' && name == 'informers' then 'hide']: 2 } for v in variables + (if name == 'controllers' then [workload] else [])] },
         links:
           [link(capitalised(other), '/d/kube-vitals-' + other, 'dashboard') for other in order if other != name]
           + (if std.startsWith(runbooks, 'http') || (import '../lib/placeholders.libsonnet').is(runbooks) then [link('Runbooks', runbooks, 'doc') { targetBlank: true }] else []),

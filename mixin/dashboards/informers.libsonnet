@@ -35,9 +35,9 @@ function(config, view, panels)
           panels.problems('informers', 'Informer problems'),
           panels.stat({
             title: 'Controllers seen',
-            description: "Controllers whose own informers are timed. Without the audit stream, only the exporter's are.",
-            expr: count(q.by('group', keys.cluster + ['controller'], data.informerSynced(['source="audit"']))),
-            needs: 'audit',
+            description: "Controllers whose own informers are timed. They are seen in the API servers' requests in flight, or in the audit stream.",
+            expr: count(q.by('group', keys.cluster + ['controller'], data.informerSynced(['source=~"audit|inflight"']))),
+            needs: 'syncs',
           }),
           panels.stat({
             title: 'Types watched',
@@ -59,7 +59,7 @@ function(config, view, panels)
         panels: [
           panels.table({
             title: 'Informers that are not synced',
-            description: "Seen by audit: a real controller's informer. Self: the exporter's metadata informer. Probe: its full list. With no reason, the list has started and not finished.",
+            description: "Seen by inflight or audit: a real controller's informer. Self: the exporter's metadata informer. Probe: its full list. With no reason, it is loading, or its controller dies while it loads.",
             span: 2,
             rows: unsynced.expr,
             shape: named,
@@ -151,7 +151,7 @@ function(config, view, panels)
           }),
           panels.graph({
             title: 'Streaming list duration',
-            description: 'Mean time of streaming lists as the API server timed them, for all clients together. A client that streams has no sync duration of its own.',
+            description: 'Mean time of streaming lists as the API server timed them, for all clients together.',
             expr: q.withType(q.by('max', keys.resource, data.raw('resource_watch_list_duration_seconds'))),
             legend: ['api_resource'],
             unit: 's',

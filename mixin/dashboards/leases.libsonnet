@@ -15,6 +15,7 @@ function(config, view, panels)
   local graph(spec) = panels.graph({ legend: ['name'], needs: 'leases' } + spec { expr: withName(spec.expr) });
 
   local status = view.ranked(keys, view.states('leases') + [
+    [view.ifEnabled('LockHeldByDeadPod'), 'Held by a dead pod', view.colour('LockHeldByDeadPod')],
     [inState('unknown'), 'Unknown', 'purple'],
     [inState('expired|missing'), 'Unheld, ignored', 'text'],
     [inState('held'), 'Held', 'green'],

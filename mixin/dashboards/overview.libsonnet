@@ -2,11 +2,12 @@ local q = import '../lib/promql.libsonnet';
 
 local inputs = {
   discovery: 'API discovery',
+  controllers: 'Controllers',
   leases: 'Leases',
   webhooks: 'Webhook configurations',
   apiserver_metrics: 'Webhook calls',
   finalizers: 'Finalizers',
-  audit: "Controllers' informers (audit)",
+  audit: 'Audit stream (optional)',
 };
 
 function(config, view, panels)
@@ -27,6 +28,7 @@ function(config, view, panels)
     [byInput(data.raw('input_up') + ' == 0'), 'Down in one pod', 'purple'],
     [q.replace(data.raw('series_dropped') + ' > 0', 'what', 'Part of $1', 'metric', '(?:kubevitals_)?(.*)'), 'Capped', 'blue'],
     [byInput(q.any([switchedOff(input) for input in std.objectFields(inputs)])), 'Switched off', 'blue'],
+    [q.set(q.compare(q.by('max', cluster, data.raw('inflight_apiservers_read')), '==', 0), 'what', "Controllers' syncs in flight"), 'Not covered', 'blue'],
     [q.join(data.informerFailing(['source="self"', 'reason="forbidden"']), 'what', '.', ['resource', 'group']), 'No permission', 'text'],
   ]);
 
@@ -38,8 +40,9 @@ function(config, view, panels)
   {
     description: 'Is anything wrong with the controllers, where, and what cannot be seen?',
     rows: [
+      { height: 7, panels: (import 'incidents.libsonnet')(config, view, panels, anyUnseen) },
       {
-        height: 4,
+        height: 3,
         panels: [
           panels.problems(signal, std.asciiUpper(signal[0]) + signal[1:std.length(signal) - 1] + ' problems') {
             fieldConfig+: { defaults+: { links: [panels.link('Open the ' + signal + ' dashboard', signal)] } },
@@ -57,7 +60,7 @@ function(config, view, panels)
         ],
       },
       {
-        height: 12,
+        height: 10,
         panels: [
           panels.table({
             title: 'What is wrong',

@@ -61,6 +61,11 @@ function(config, view)
     }),
 
     link(title, board): { title: title, url: '/d/kube-vitals-' + board + '?${__url_time_range}&${__all_variables}' },
+    workloadLink: {
+      title: 'Show only this controller',
+      url: '/d/kube-vitals-controllers?${__url_time_range}&${datasource:queryparam}&${job:queryparam}&${cluster:queryparam}'
+           + '&var-namespace=${__data.fields.Namespace}&var-workload=${__value.raw}',
+    },
 
     // spec: labels and value (columns), rows (their query), none (what no rows mean), needs; optionally more.
     // A column has a title, and optionally width, unit, limits, names, links. One of `more` has its own query `expr`,

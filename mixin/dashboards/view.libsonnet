@@ -13,21 +13,33 @@ function(config)
   // What belongs to no namespace concerns all of them.
   local inNamespace = 'namespace=~"$namespace|"';
   local data = series.computed(scope, inNamespace);
+  local everywhere = series.computed(scope);
   local firing(matchers) = q.select('ALERTS', ['alertstate="firing"', inCluster, inNamespace] + matchers);
   // An alert can fire without its condition: while it keeps firing, or from rules that were built with other settings.
   local conditions = std.mapWithKey(
     function(alert, condition) q.any([condition, firing(['alertname="KubeVitals' + alert + '"'])]),
     (import '../lib/conditions.libsonnet')(config, data),
-  );
+  ) + {
+    // A binding takes a webhook's place in the table of webhooks.
+    PolicyBroken: q.replace(super.PolicyBroken, 'webhook', 'policy binding $1', 'binding', '(.+)'),
+  };
   // The prefix that all service accounts share would fill a column.
   local briefly(expr) = q.replace(expr, 'controller', '$1/$2', 'controller', 'system:serviceaccount:([^:]+):(.+)');
 
   local named(labels, separator) = function(expr) q.join(expr, 'object', separator, labels);
   local webhook = named(['webhook'], ' ');
   local lease = named(['namespace', 'lease'], '/');
+  local workload = named(['namespace', 'workload'], '/');
   local informer(expr) = named(['controller', 'api_resource'], ': ')(briefly(expr));
   // By signal, the worst first: alert, how to name its object, and what to call it.
   local findings = {
+    controllers: [
+      ['ControllerDown', workload, 'Down'],
+      ['ControllerForbidden', workload, 'Lacks a right'],
+      ['ControllerStalled', workload, 'Stalled'],
+      ['LockHeldByDeadPod', lease, 'Held by a dead pod'],
+      ['ControllerMemoryTight', workload, 'Near its memory limit'],
+    ],
     informers: [
       ['APIGroupUnavailable', named(['group', 'version'], '/'), 'API unavailable'],
       ['InformerNotSyncing', informer, 'Not syncing'],
@@ -43,8 +55,10 @@ function(config)
     webhooks: [
       ['WebhookBlocking', webhook, 'Blocking requests'],
       ['WebhookUnavailable', webhook, 'Unavailable'],
+      ['PolicyBroken', webhook, 'Policy broken'],
       ['WebhookBypassed', webhook, 'Failing open'],
       ['WebhookErrorsIntermittent', webhook, 'Failing now and then'],
+      ['WebhookSlow', webhook, 'Slow'],
       ['WebhookCAExpiring', webhook, 'CA expiring'],
     ],
     finalizers: [
@@ -61,6 +75,10 @@ function(config)
 
   // The inputs that a panel needs. The audit stream is optional unless it is named.
   local inputsOf = {
+    controllers: ['controllers'],
+    locks: ['controllers', 'leases'],
+    servedWebhooks: ['controllers', 'webhooks'],
+    syncs: ['discovery'],
     informers: ['discovery'],
     leases: ['leases'],
     webhooks: ['webhooks', 'apiserver_metrics'],
@@ -75,9 +93,11 @@ function(config)
     scope: scope,
     inNamespace: inNamespace,
     data: data,
+    everywhere: everywhere,
+    stories: (import '../rules/stories.libsonnet')(series, everywhere),
     conditions: conditions,
-    signals: ['informers', 'leases', 'webhooks', 'finalizers'],
-    firing(matchers=[]): firing(['alertname=~"KubeVitals.+"'] + matchers),
+    signals: ['controllers', 'informers', 'leases', 'webhooks', 'finalizers'],
+    firing(matchers=[]): firing(['alertname=~"KubeVitals.+"', 'alertname!="KubeVitalsPartOfIncident"'] + matchers),
     briefly: briefly,
 
     // One series for each of `labels` in `expr`, with this value.
@@ -104,6 +124,9 @@ function(config)
       local all = q.compare(q.by('sum', keys.cluster, up), '==', std.length(inputs));
       local whole = if config.sharded then q.unless(all, keys.cluster, data.up + ' == 0') else all;
       if needs == 'rules' then q.by('group', keys.cluster, q.select(series.steadyRecord, scope))
+      // Controllers' own syncs come from the requests in flight, the audit stream, or both.
+      else if needs == 'syncs' then
+        q.and(whole, keys.cluster, q.any([data.raw('inflight_apiservers_read') + ' > 0', data.inputUp(['input="audit"']) + ' == 1']))
       else if needs != 'informers' then whole
       // The collector can be off while discovery runs, and the audit stream counts once it is on.
       else q.unless(q.and(whole, keys.cluster, data.raw('informer_synced')), keys.cluster, data.inputUp(['input="audit"']) + ' == 0'),
@@ -129,6 +152,7 @@ function(config)
       local severity = config.alerts[alert].severity;
       if p.is(severity) then p.of('colour', alert) else std.get(self.colours, severity, self.colours.warning),
     ifEnabled(alert): q.and(conditions[alert], [], 'vector(' + rank(alert) + ') > 0'),
-    states(signal): [[self.ifEnabled(finding[0]), finding[2], self.colour(finding[0])] for finding in findings[signal]],
+    states(signal, except=[]):
+      [[self.ifEnabled(finding[0]), finding[2], self.colour(finding[0])] for finding in findings[signal] if !std.member(except, finding[0])],
     severityNames: { [std.toString(severityRank[name])]: { text: name, color: $.colours[name] } for name in std.objectFields(severityRank) },
   }

@@ -57,9 +57,9 @@ local tell(expr, texts, rest) =
     for key in std.objectFields(texts)
   ]);
 
-function(series)
+// Dashboards pass `data` that needs no recording rules.
+function(series, data=series.recorded)
   local keys = series.keys;
-  local data = series.recorded;
   local joined(expr, label, separator, sources) = q.call('label_join', [expr] + std.map(q.quote, [label, separator] + sources));
   local controller = 'workload:kubevitals_controller_failure_info:story';
   local incident = 'incident:kubevitals_incident_info:story';
@@ -76,22 +76,18 @@ function(series)
   local ofRoot(expr, texts) = tell(expr, texts, '(.*?)[|](.*)');
   local worded = ofRoot(ofRoot(joined(withKind, 'story', '|', ['kind', 'resource', 'object']), roots), { '[a-z_]+': '$1 $2 is in trouble' });
   local ofController = q.replace(q.replace(withKind, 'workload', '$1', 'name', '(.*)'), 'workload_kind', '$1', 'resource', '(.*)');
-  local failing = q.operate(ofController, '*', keys.workload, controller, ['story', 'failing_pod']);
+  local ofControllers = q.by('max', keys.workload + ['story', 'reason', 'failing_pod'], tell(joined(typed, 'story', '|', ['reason', 'api_resource']), troubles, '(.*)'));
+  local ofIncidents(controllers) =
+    local failing = q.operate(ofController, '*', keys.workload, controllers, ['story', 'failing_pod']);
+    q.by('max', keys.incident + ['story', 'namespace', 'failing_pod'], q.on('or', keys.incident, [
+      joined(failing, 'story', ' ', ['workload_kind', 'object', 'story']),
+      worded,
+    ]));
 
   {
     controller: controller,
     incident: incident,
-    rules: [
-      {
-        record: controller,
-        expr: q.by('max', keys.workload + ['story', 'reason', 'failing_pod'], tell(joined(typed, 'story', '|', ['reason', 'api_resource']), troubles, '(.*)')),
-      },
-      {
-        record: incident,
-        expr: q.by('max', keys.incident + ['story', 'namespace', 'failing_pod'], q.on('or', keys.incident, [
-          joined(failing, 'story', ' ', ['workload_kind', 'object', 'story']),
-          worded,
-        ])),
-      },
-    ],
+    ofControllers: ofControllers,
+    ofIncidents: ofIncidents(ofControllers),
+    rules: [{ record: controller, expr: ofControllers }, { record: incident, expr: ofIncidents(controller) }],
   }

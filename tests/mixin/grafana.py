@@ -26,7 +26,7 @@ UNSEEN_ROW, NONE_ROW, UNSEEN_STAT = 1e15, 1e14, -1
 
 def interpolated(query, **selection):
     """The query as Grafana sends it, with All selected unless a variable is given."""
-    variables = DASHBOARDS["overview"]["templating"]["list"]
+    variables = DASHBOARDS["controllers"]["templating"]["list"]
     values = {variable["name"]: variable["allValue"] for variable in variables if "allValue" in variable}
     values |= {"__rate_interval": "2m", "__range": "1h", **selection}
     return re.sub(r"\$([a-z_]+)", lambda match: values[match[1]], query)

@@ -60,7 +60,8 @@ def test_the_model_check_finds_damage(damage):
 @each_dashboard
 def test_variables(board):
     variables = {variable["name"]: variable for variable in board["templating"]["list"]}
-    assert list(variables) == ["datasource", "job", "cluster", "namespace"]
+    own = ["workload"] if board["uid"] == "kube-vitals-controllers" else []
+    assert list(variables) == ["datasource", "job", "cluster", "namespace", *own]
     assert variables.pop("datasource").items() >= {"type": "datasource", "query": "prometheus"}.items()
     for name, variable in variables.items():
         assert variable.items() >= {"datasource": DATASOURCE, "refresh": 2, "multi": True, "includeAll": True}.items()
@@ -114,8 +115,9 @@ def test_tables_sort_and_style_columns_that_they_have():
 
 def test_the_overview_answers_on_its_first_screen_and_leads_to_the_others():
     first_screen = [
-        panel for panel in DASHBOARDS["overview"]["panels"] if panel["gridPos"]["y"] + panel["gridPos"]["h"] <= 16
+        panel for panel in DASHBOARDS["overview"]["panels"] if panel["gridPos"]["y"] + panel["gridPos"]["h"] <= 20
     ]
+    assert first_screen[0]["title"] == "Incidents"
     assert {"What is wrong", "What is unseen"} <= {panel["title"] for panel in first_screen}
     links = [link["url"] for panel in first_screen for link in panel["fieldConfig"]["defaults"].get("links", [])]
     assert {url.partition("?")[0] for url in links} == {link["url"] for link in DASHBOARDS["overview"]["links"]}
@@ -125,4 +127,4 @@ def test_the_overview_answers_on_its_first_screen_and_leads_to_the_others():
 def test_links_to_every_other_dashboard(board):
     others = {f"/d/{other['uid']}" for other in DASHBOARDS.values() if other is not board}
     assert {link["url"] for link in board["links"]} == others
-    assert len(others) == 4
+    assert len(others) == 5

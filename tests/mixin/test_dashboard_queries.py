@@ -6,10 +6,17 @@ from lab import mixin
 from tests.mixin import promtool
 from tests.mixin.cases import HARMLESS, TROUBLES
 from tests.mixin.grafana import NONE_ROW, PANELS, UNSEEN_ROW, UNSEEN_STAT, first_query, interpolated
-from tests.mixin.promtool import inputs, pod, returns, rising, series
-from tests.mixin.published import deletion, informer, lease
+from tests.mixin.promtool import pod, returns, rising, series
+from tests.mixin.published import controller, deletion, incident, informer, lease, webhook
 
-TILES = [f"overview/{signal} problems" for signal in ("Informer", "Lease", "Webhook", "Finalizer")]
+TILES = [f"overview/{signal} problems" for signal in ("Controller", "Informer", "Lease", "Webhook", "Finalizer")]
+INPUTS = sorted({*promtool.INPUTS, "controllers"})
+
+
+def inputs(**values):
+    return [series("input_up", values.get(name, 1), input=name) for name in INPUTS]
+
+
 QUIET = inputs() + informer("pods")
 
 
@@ -21,11 +28,9 @@ def lists(panel, rows, minute=3, **selection):
     return returns(first_query(panel, **selection), minute, rows)
 
 
-def why(text):
-    """The value that the table of what is unseen shows as `text`."""
-    override = next(
-        o for o in PANELS["overview/What is unseen"]["fieldConfig"]["overrides"] if o["matcher"]["options"] == "Why"
-    )
+def why(text, panel="overview/What is unseen", column="Why"):
+    """The value that a table's column shows as `text`."""
+    override = next(o for o in PANELS[panel]["fieldConfig"]["overrides"] if o["matcher"]["options"] == column)
     names = next(entry["value"][0]["options"] for entry in override["properties"] if entry["id"] == "mappings")
     return next(int(value) for value, name in names.items() if name["text"] == text)
 
@@ -35,6 +40,7 @@ def test_a_healthy_cluster_is_green_and_says_so():
     checks = [
         *(shows(tile, 0) for tile in [*TILES, "overview/Inputs down"]),
         lists("overview/What is wrong", [({"object": "Nothing is wrong in what can be seen"}, NONE_ROW)]),
+        lists("overview/Incidents", [({"story": "No incident in what can be seen"}, NONE_ROW)]),
         lists("overview/What is unseen", [({"what": "Everything is covered"}, NONE_ROW)]),
         lists("overview/Alerts firing", [({"alertname": "No alert is firing"}, NONE_ROW)]),
         lists("finalizers/Overdue objects, by finalizer", [({"line": "none"}, 0)]),
@@ -48,7 +54,7 @@ def test_a_healthy_cluster_is_green_and_says_so():
     [
         pod([], job="another")[:1],
         pod(QUIET, end=2),
-        pod([*inputs(**dict.fromkeys(promtool.INPUTS, 0)), *informer("pods")[:1]]),
+        pod([*inputs(**dict.fromkeys(INPUTS, 0)), *informer("pods")[:1]]),
     ],
     ids=["no exporter", "exporter gone", "every input down"],
 )
@@ -82,6 +88,7 @@ def test_one_silent_cluster_of_several_is_not_green_unless_deselected():
 def test_every_kind_of_gap_is_listed():
     switched_on = [one for one in inputs(leases=0) if one.labels["input"] != "audit"]
     published = [*switched_on, *HARMLESS["type that RBAC keeps from the exporter"]]
+    published.append(series("inflight_apiservers_read", 0))
     published.append(series("series_dropped", 7, metric="kubevitals_finalizer_objects"))
     scraped = pod(published, "a") + pod([series("input_up", 0, input="webhooks")], "b") + pod([], "c", down=range(9))
     rows = {
@@ -89,7 +96,8 @@ def test_every_kind_of_gap_is_listed():
         "Exporter c": "Pod down",
         "Webhook configurations": "Down in one pod",
         "Part of finalizer_objects": "Capped",
-        "Controllers' informers (audit)": "Switched off",
+        "Audit stream (optional)": "Switched off",
+        "Controllers' syncs in flight": "Not covered",
         "secrets": "No permission",
     }
     checks = [
@@ -109,7 +117,8 @@ def test_the_overview_counts_each_troubled_object_once_with_replicas_and_cluster
         found = [trouble for trouble in TROUBLES.values() if any(word in trouble.alert for word in words)]
         return len([trouble for trouble in found if trouble.severity != "info"])
 
-    expected = [troubles("Informer", "APIGroup"), troubles("Lease", "Leader"), troubles("Webhook"), troubles("Stuck")]
+    expected = [troubles("Controller", "DeadPod"), troubles("Informer", "APIGroup"), troubles("Lease", "Leader")]
+    expected += [troubles("Webhook", "Policy"), troubles("Stuck")]
     blocking = {"cluster": "east", "object": "orphan.io", "problem": "Blocking requests", "signal": "webhooks"}
     findings = first_query("overview/What is wrong")
     checks = [
@@ -177,3 +186,92 @@ def test_a_service_account_is_shown_by_namespace_and_name():
     row = {"controller": "net/controller", "api_resource": "secrets", "source": "audit"}
     checks = [lists("overview/What is wrong", [(finding, 2)]), lists("informers/Slowest syncs", [(row, 90)])]
     promtool.run(pod(inputs() + slow), checks)
+
+
+NO_RULES = {"groups": []}
+
+
+def workload(name):
+    return {"namespace": "operators", "workload_kind": "Deployment", "workload": name}
+
+
+def column(panel, index, **selection):
+    return interpolated(PANELS[panel]["targets"][index]["expr"], **selection)
+
+
+def test_an_incident_shows_its_cause_its_age_and_what_it_holds_up_with_no_rules():
+    def finding(name, severity, since):
+        about = dict.fromkeys(("kind", "group", "resource", "namespace", "name"), "x")
+        return series("finding_since_timestamp_seconds", since, id=name, incident="net", severity=severity, **about)
+
+    published = [
+        *QUIET,
+        *controller("net", "oom_killed", "loading", "secrets", lambda _: 1),
+        *incident("net", "controller_oom_killed", "deployments", "operators", "net"),
+        *incident("capped", "lease_expired", "leases", "shop", "lock"),
+        finding("root", "warning", 30),
+        finding("effect", "critical", 100),
+        series("incident_held_up_objects", 4, incident="net", effect="deletion", api_resource="routes.io", name=""),
+        series("incident_held_up_objects", 1, incident="net", effect="webhook", api_resource="", name="net.io"),
+    ]
+    incidents = [
+        ({"incident": "net", "story": "Deployment operators/net is killed for memory while it loads secrets"}, 150),
+        ({"incident": "capped", "story": "the lock shop/lock has no leader"}, 0),
+    ]
+    held_up = [
+        ({"incident": "net", "effect": "deletion", "what": "routes.io"}, 4),
+        ({"incident": "net", "effect": "webhook", "what": "net.io"}, 1),
+    ]
+    critical = why("critical", "overview/Incidents", "Severity")
+    checks = [
+        lists("overview/Incidents", incidents, namespace="elsewhere"),
+        returns(column("overview/Incidents", 1), 3, [({"incident": "net"}, critical)]),
+        returns(column("overview/Incidents", 2), 3, [({"incident": "net"}, 5)]),
+        lists("overview/What is held up", held_up),
+    ]
+    promtool.run(pod(published, "a") + pod(published, "b"), checks, NO_RULES)
+
+
+def test_the_controllers_dashboard_shows_one_workload_and_what_depends_on_it():
+    published = [one for one in QUIET if one.labels.get("input") != "audit"] + [series("inflight_apiservers_read", 1)]
+    for name, state, reason in (("net", "oom_killed", "memory"), ("other", "starting", "")):
+        own = workload(name)
+        published += [
+            *controller(name, state, reason, when=lambda _: 1),
+            series("controller_restarts_total", rising(1), **own, reason="oom_killed"),
+            series("controller_load_bytes", 200, **own, group="", resource="secrets"),
+            series("controller_memory_needed_bytes", 500, **own, bound="high"),
+            series("controller_lock_info", 1, **own, lock_namespace="locks", lease=name, lock="lease"),
+            series("controller_webhook_info", 1, **own, webhook=f"{name}.io", phase="validating"),
+            *lease(name, "expired", namespace="locks"),
+            *webhook(f"{name}.io", problems={"no_endpoints": 1}),
+            *informer("secrets", f"system:serviceaccount:operators:{name}", "inflight", unsynced=(0, 9)),
+        ]
+    chosen, net = {"namespace": "operators", "workload": "net"}, {"name": "operators/net"}
+
+    def row(panel, labels, state):
+        return lists(f"controllers/{panel}", [(labels, why(state, f"controllers/{panel}", "State"))], **chosen)
+
+    load = {"limit": 400 * 2**20, "needs (high)": 500, "loads secrets": 200}
+    lines = [({"line": f"operators/net · {what}"}, size) for what, size in load.items()]
+    checks = [
+        row("State", workload("net"), "Down"),
+        returns(
+            column("controllers/State", 1, **chosen), 3, [(workload("net") | {"story": "is killed for memory"}, 1)]
+        ),
+        row("Syncs", {"controller": "operators/net", "api_resource": "secrets"}, "Loading or dying"),
+        row("Locks", net | {"object": "locks/net"}, "No leader"),
+        row("Webhooks", net | {"webhook": "net.io", "phase": "validating"}, "Unavailable"),
+        lists("controllers/Restarts per hour, by reason", [({"line": "operators/net · oom_killed"}, 60)], **chosen),
+        lists("controllers/Load against the memory limit", lines, **chosen),
+        shows("controllers/Controllers", 2),
+        shows("informers/Controllers seen", 2),
+    ]
+    promtool.run(pod(published, "a") + pod(published, "b"), checks, NO_RULES)
+
+
+def test_the_helper_alert_is_not_listed():
+    raised = [{"alert": f"KubeVitals{name}", "expr": "vector(1)"} for name in ("PartOfIncident", "LeaseExpired")]
+    rules = {"groups": [{"name": "raised", "rules": raised}]}
+    listed = f"count by (alertname) (({first_query('overview/Alerts firing')}) < {NONE_ROW})"
+    promtool.run(pod(QUIET), [returns(listed, 3, [({"alertname": "KubeVitalsLeaseExpired"}, 1)])], rules)

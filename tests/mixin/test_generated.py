@@ -106,7 +106,7 @@ def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_
     )
     alerts = alerts_in(merged)
     assert merged["groups"][0]["name"] == merged["theirs"] == "theirs"
-    assert len(merged["files"]) == 6
+    assert len(merged["files"]) == 7
     assert set(ALERTS) - set(alerts) == {"KubeVitalsResourceLarge"}
 
     expired = alerts["KubeVitalsLeaseExpired"]
