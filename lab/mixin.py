@@ -27,7 +27,8 @@ class MixinError(Exception):
 
 def evaluate(expression: str, overrides: Overrides | None = None) -> Any:
     """Evaluate Jsonnet in which `mixin` is the mixin, with `overrides` merged into `_config.kubeVitals`."""
-    settings = f"std.mergePatch(super.kubeVitals, {json.dumps(overrides or {})})"
+    # Jsonnet would repeat the merge at each use of a setting. The trip through text leaves plain values.
+    settings = f"std.parseJson(std.toString(std.mergePatch(super.kubeVitals, {json.dumps(overrides or {})})))"
     program = f"local mixin = (import 'mixin.libsonnet') + {{ _config+:: {{ kubeVitals: {settings} }} }}; {expression}"
     command = [programs.find("jsonnet"), "--jpath", str(ROOT / "mixin"), "--exec", program]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -1,4 +1,4 @@
-"""Write what the chart takes from the mixin: rules and dashboards with placeholders, routes, values and their schema."""
+"""Write what the chart takes from the mixin: rules and dashboards with placeholders, routes, values and schema."""
 
 import json
 import re

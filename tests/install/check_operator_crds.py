@@ -1,8 +1,8 @@
 """Every Prometheus Operator object that we ship, against that operator's real CRDs.
 
-No package carries the CRDs, so `make test` does not collect this file. With a checkout of the operator:
+No package carries the CRDs, so `make test` does not collect this file. Name the folder that holds them:
 
-    OPERATOR_CRDS=prometheus-operator/example/prometheus-operator-crd .venv/bin/pytest tests/install/check_operator_crds.py
+    OPERATOR_CRDS=CHECKOUT/example/prometheus-operator-crd .venv/bin/pytest tests/install/check_operator_crds.py
 """
 
 import json
@@ -22,14 +22,16 @@ from tests.install.test_chart_alerts import CASES
 
 @pytest.fixture(scope="module")
 def apply(cluster):
+    kubectl = [programs.find("kubectl"), f"--kubeconfig={cluster.admin_kubeconfig}"]
     for plural in ("alertmanagerconfigs", "prometheusrules", "servicemonitors"):
         (path,) = Path(os.environ["OPERATOR_CRDS"]).glob(f"*{plural}.yaml")
-        cluster.install_crd(yaml.load(path.read_text(), yaml.CSafeLoader))
+        subprocess.run([*kubectl, "create", f"--filename={path}"], check=True)
+    subprocess.run([*kubectl, "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m"], check=True)
     restricted_namespace(cluster, "vitals")
 
     def strictly(*manifests):
         """kubectl's complaints. It applies from the client, so the limit on annotations is tried too."""
-        command = [programs.find("kubectl"), f"--kubeconfig={cluster.admin_kubeconfig}", "apply", "--validate=strict"]
+        command = [*kubectl, "apply", "--validate=strict"]
         text = "\n".join(map(json.dumps, manifests))
         done = subprocess.run([*command, "-n=vitals", "-f=-"], input=text, capture_output=True, text=True, check=False)
         return done.stderr
