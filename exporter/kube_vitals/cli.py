@@ -78,14 +78,17 @@ def _check(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
     from kube_vitals import app
     from kube_vitals.outputs import progress, report_json, terminal
+    from kube_vitals.outputs.selection import Selection
 
     with progress.display() as show_progress:
         report = asyncio.run(app.check(settings, given["duration"], show_progress))
+    selection = Selection(tuple(given["incident"]), given["severity"] or "")
+    chosen = selection.narrow(report)
     if given["output"] == "json":
-        sys.stdout.write(report_json.render(report))
+        sys.stdout.write(report_json.render(chosen))
     else:
-        terminal.print_report(report)
-    return 1 if report.findings else 2 if report.blind else 0
+        terminal.print_report(chosen, whole=given["all"], filtered_out=len(report.incidents) - len(chosen.incidents))
+    return 1 if chosen.findings else 2 if report.blind else 0
 
 
 def _controllers(given: dict[str, Any]) -> int:

@@ -103,10 +103,24 @@ def parser() -> argparse.ArgumentParser:
     _add_serving_flags(serve)
     _add_log_flags(serve, "info")
 
-    exits = "Exits 1 with findings; else 2 if a whole input was unreadable; else 0."
+    exits = (
+        "Exits 1 with findings; else 2 if a whole input was unreadable; else 0. "
+        "Findings that --incident or --severity leave out do not count."
+    )
     check = command("check", "Look once, and print findings with their causes.", f"{exits} {syntax}")
     check.add_argument("--duration", **_DURATION, default="20s", help="how long to watch (%(default)s)")
     _add_output_flag(check, "text", "json")
+    add = check.add_argument_group("what to show").add_argument
+    add("--all", action="store_true", help="print everything, rather than at most 150 lines")
+    add(
+        "--incident",
+        action="append",
+        default=[],
+        type=_matching(r"(?s).+", "an incident's name"),
+        metavar="NAME",
+        help="only this incident, by name or by a glob such as 'leases/*'; may be repeated",
+    )
+    add("--severity", choices=("critical", "warning", "info"), help="only incidents that are at least this grave")
     _add_cluster_flags(check)
     _add_signal_flags(check, metrics_interval="5s")
     _add_log_flags(check, "error")

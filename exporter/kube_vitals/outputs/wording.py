@@ -1,17 +1,23 @@
 """Phrases that the terminal report and the status page share."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis.findings import Branch, Report
+from kube_vitals.signals.diagnosis.findings import Branch, HeldUp, Incident, Report
 from kube_vitals.signals.gaps import listing
 
 _MOST_NAMES_IN_A_GAP = 12
+_EFFECT_NOUNS = {"lock": "leader lock", "api_group": "API group"}
+
+
+def unreadable(report: Report) -> str:
+    return ", ".join(name for name, up in report.inputs.items() if not up)
 
 
 def headline(report: Report) -> str:
-    unseen = ", ".join(name for name, up in report.inputs.items() if not up)
+    unseen = unreadable(report)
     if not report.findings:
         return f"Cannot tell. Not readable: {unseen}." if unseen else "Nothing is wrong in what could be seen."
     found = f"{text.count(len(report.findings), 'finding')}, from {text.count(len(report.incidents), 'root cause')}."
@@ -26,14 +32,46 @@ def details(branch: Branch, now: float) -> list[tuple[str, str]]:
     if branch.repeat:
         return rows
     if finding.since:
-        moment = datetime.fromtimestamp(finding.since, UTC)
-        rows.append(
-            ("since", f"{moment:%Y-%m-%d %H:%M:%S} UTC, {text.duration(max(0, round(now - finding.since)))} ago")
-        )
+        rows.append(("since", moment(finding.since, now)))
     rows += [("" if index else "evidence", line) for index, line in enumerate(finding.evidence)]
     if finding.advice:
         rows.append(("advice", finding.advice))
     return rows
+
+
+def moment(at: float, now: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d} {clock_time(at)}, {_time_since(at, now)} ago"
+
+
+def clock_time(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%H:%M:%S} UTC"
+
+
+def age(incident: Incident, now: float) -> str:
+    return _time_since(incident.since, now) if incident.since else ""
+
+
+def _time_since(at: float, now: float) -> str:
+    return text.duration(max(0, round(now - at)))
+
+
+def held_up(incident: Incident) -> str:
+    return "; ".join(map(_effect, incident.held_up))
+
+
+def _effect(held: HeldUp) -> str:
+    if held.effect == "deletion":
+        return f"{held.type} {held.name} in deletion" if held.name else f"{held.objects:,} {held.type} in deletion"
+    if held.effect == "informer":
+        return f"{text.count(held.objects, 'informer')} for {held.type}"
+    noun = _EFFECT_NOUNS.get(held.effect, held.effect)
+    return f"{noun} {held.name}" if held.name else text.count(held.objects, noun)
+
+
+def first_findings(incident: Incident, most: int) -> Incident:
+    """Causes come before their effects, so what is kept is still a tree."""
+    kept = incident.findings[:most]
+    return replace(incident, findings=kept, left_out=incident.left_out + len(incident.findings) - len(kept))
 
 
 def gap_lines(report: Report) -> list[str]:
