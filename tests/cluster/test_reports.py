@@ -4,9 +4,8 @@ import shlex
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from lab import manifests, programs
+from lab import browser, manifests, programs
 from lab.exporter import run
 from lab.leader import Leader
 from lab.process import free_port
@@ -18,7 +17,7 @@ HOSTILE_HOLDER = "\x1b]0;title\x07\x1b[2J<script>alert(1)<script>\u202e\nCRITICA
 
 
 def test_a_healthy_cluster_exits_0_and_says_what_was_not_covered(cluster):
-    done = run("check", f"--kubeconfig={cluster.admin_kubeconfig}", "--duration=1s")
+    done = run("check", f"--kubeconfig={cluster.admin_kubeconfig}", "--duration=1s", "--no-inflight")
     assert done.returncode == 0
     assert done.stdout.startswith("Nothing is wrong")
     assert "Not covered" in done.stdout
@@ -92,22 +91,29 @@ def test_every_suggested_command_runs_in_a_shell_and_does_only_that(cluster, tro
     assert not list(tmp_path.iterdir())
 
 
-def test_the_page_shows_the_same_findings_in_a_browser(exporter, troubled, monkeypatch):
-    monkeypatch.setenv("LD_LIBRARY_PATH", programs.browser_library_path(), prepend=":")
-    with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=programs.find("chromium"), args=[offline])
-        page = browser.new_page(viewport={"width": 400, "height": 800})
+def test_a_filter_decides_the_exit_status_and_the_json(cluster, troubled):
+    status, report = check(cluster.admin_kubeconfig, "--incident=leases/*", "--incident=services/default/gone")
+    assert status == 1
+    assert {each["name"] for each in report["incidents"]} == {"leases/default/hostile", "services/default/gone"}
+    assert {each["incident"] for each in report["findings"]} == {"leases/default/hostile", "services/default/gone"}
+    status, report = check(cluster.admin_kubeconfig, "--severity=critical", "--incident=leases/*")
+    assert (status, report["findings"]) == (0, [])
+
+
+def test_the_pages_show_the_same_findings_in_a_browser(exporter, troubled):
+    with browser.launched() as chromium:
+        page = chromium.new_page(viewport={"width": 400, "height": 800})
         requests, dialogs = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("dialog", dialogs.append)
         page.goto(exporter.url)
-        shown = {heading.partition(" ")[2] for heading in page.locator("h3").all_text_contents()}
-        assert shown == {finding["summary"] for finding in exporter.report()["findings"]}
-        assert "namespaces shop" in page.locator("article article article h3").inner_text()
         assert HOSTILE_NAME in page.locator("main").text_content()
-        assert page.locator("main img, main script").count() == 0
-        assert (requests, dialogs) == ([f"{exporter.url}/"], [])
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400, "it fits a phone"
-        assert page.get_by_role("heading", name="Not covered").is_visible()
-        browser.close()
+        shown = set()
+        for link in page.locator("details > p a").evaluate_all("links => links.map(link => link.href)"):
+            page.goto(link)
+            shown |= set(page.locator("h3 > span + span").all_text_contents())
+            assert page.locator("main img, main script").count() == 0
+            assert page.evaluate("document.documentElement.scrollWidth") <= 400, "it fits a phone"
+        assert shown == {finding["summary"] for finding in exporter.report()["findings"]}
+        assert dialogs == []
+        assert all(url.startswith(f"{exporter.url}/") for url in requests)

@@ -99,6 +99,7 @@ def test_an_installed_copy_serves_and_checks(cluster, stuck, source, tmp_path, m
     with Process([command, "serve", f"--web.listen-address={address}"], tmp_path / "log") as server:
         server.wait_until(lambda: Scrape(fetch(f"http://{address}/metrics").decode()).value("finalizer_objects") == 1)
         assert b"kube-vitals" in fetch(f"http://{address}/")
+        assert b'id="kubevitalsleaseexpired"' in fetch(f"http://{address}/runbooks")
         assert server.terminate() == 0
 
     check = subprocess.run([command, "check", "--duration=3s", "--stuck-after=1s"], capture_output=True, text=True)

@@ -7,7 +7,9 @@ import pytest
 
 from kube_vitals.model.resources import PODS
 from kube_vitals.model.sync import Failure, InformerRow, Reason, SyncState
-from kube_vitals.outputs import report_json, status_page, terminal
+from kube_vitals.outputs import report_json, terminal
+from kube_vitals.outputs.pages import incidents as pages
+from kube_vitals.outputs.pages.rendering import Frame
 from kube_vitals.signals.diagnosis import incidents
 from kube_vitals.signals.diagnosis.detectors import leases
 from kube_vitals.signals.diagnosis.report import diagnose
@@ -188,7 +190,7 @@ def test_a_chain_of_2000_owners_is_rendered_by_every_output(world, capsys, step)
     root = report.incidents[0].root.summary
     assert all(
         root in shown
-        for shown in (capsys.readouterr().out, status_page.render(report, "/m"), report_json.render(report))
+        for shown in (capsys.readouterr().out, pages.overview(Frame(report)).html, report_json.render(report))
     )
 
 

@@ -28,15 +28,63 @@ _RUNS_SHOWN = 5
 _UNHELD = (LockState.EXPIRED, LockState.RELEASED)
 
 
+class Facts:
+    """What is known of a controller, in words. The status page shows the same."""
+
+    def __init__(self, vitals: Vitals) -> None:
+        discovery = vitals.informers.discovery
+        self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
+        self.informers = list(vitals.informer_rows())
+
+    def written_types(self, verdict: Verdict) -> list[str]:
+        """The custom types that its roles are meant to let it update."""
+        return [str(type_) for type_ in self._custom_types if verdict.controller.rights.names(UPDATE, type_)]
+
+    def of(self, verdict: Verdict, now: float) -> dict[str, Sequence[str]]:
+        """Heading -> lines."""
+        controller = verdict.controller
+        return {
+            "state": [_state(verdict)],
+            "found by": [", ".join(controller.grounds).replace("api_service", "APIService")],
+            "account": [controller.record.account or "none"],
+            "memory": [f"limit {text.size(controller.memory_limit)}" if controller.memory_limit else "no limit"],
+            "pods": [
+                f"{pod.name}: {_status(pod)}, {text.count(_restarts([pod]), 'restart')}"
+                for pod in controller.pods or ()
+            ],
+            "exits": [_exit(run, now) for run in list(controller.runs)[: -_RUNS_SHOWN - 1 : -1]],
+            "locks": [
+                f"{lock.ref.namespace}/{lock.ref.name}: {lock.state}"
+                + (f" (likely its own: {join.why})" if (join := controller.locks[lock.ref]).likely else "")
+                for lock in verdict.locks
+            ]
+            + [
+                f"{ref.namespace}/{ref.name}: held for life by {pod.name}"
+                for ref, pod in controller.lifelong_locks.items()
+            ],
+            "webhooks": [f"{webhook.id.name} ({webhook.id.phase})" for webhook in verdict.webhooks],
+            "APIs": verdict.api_services,
+            "may update": [listing(types, 4)] if (types := self.written_types(verdict)) else [],
+            "finalizers": [
+                f"{hold.finalizer}: {text.count(len(hold.objects), 'object')} of {hold.type} in deletion"
+                for hold in verdict.holds
+            ],
+            "informers": [
+                f"{row.type}: {'synced' if row.state.synced else 'not synced'}"
+                + (f" in {text.duration(row.state.duration)}" if row.state.synced and row.state.duration else "")
+                for row in self.informers
+                if row.controller == controller.user
+            ],
+        }
+
+
 class Overview:
     def __init__(self, vitals: Vitals, only: str | None) -> None:
         """`only` is NAMESPACE/NAME."""
         signal = ControllerSignal.of(vitals)
         report = self._report = diagnose(vitals)
         self._detailed = only is not None
-        discovery = vitals.informers.discovery
-        self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
-        self._informers = list(vitals.informer_rows())
+        self._facts = Facts(vitals)
         self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
         everyone = signal.verdicts()
         self._verdicts = [v for v in everyone if only in (None, "{0}/{2}".format(*v.controller.workload))]
@@ -58,7 +106,7 @@ class Overview:
             lines = [line for verdict in self._verdicts for line in (*self._details(verdict), "")][:-1]
         else:
             heading = ("NAMESPACE", "NAME", "KIND", "STATE", "READY", "RESTARTS", "LIMIT", "OWNS")
-            lines = _table([heading, *map(_row, self._verdicts)])
+            lines = _table([heading, *map(table_row, self._verdicts)])
             troubles = [found.summary for verdict in self._verdicts for found in self._own_findings(verdict)]
             lines += ["", *troubles, "For details, add NAMESPACE/NAME."] if troubles else []
         if self._gaps:
@@ -72,10 +120,6 @@ class Overview:
 
     def _own_findings(self, verdict: Verdict) -> list[Finding]:
         return [found for found in self._findings(verdict) if found.kind.startswith(("controller_", "lock_held"))]
-
-    def _written_types(self, verdict: Verdict) -> list[str]:
-        """The custom types that its roles are meant to let it update."""
-        return [str(type_) for type_ in self._custom_types if verdict.controller.rights.names(UPDATE, type_)]
 
     def _entry(self, verdict: Verdict) -> Json:
         controller, health = verdict.controller, verdict.health
@@ -123,10 +167,10 @@ class Overview:
             "finalizers": [
                 {"name": hold.finalizer, **hold.type._asdict(), "objects": len(hold.objects)} for hold in verdict.holds
             ],
-            "may_update": self._written_types(verdict),
+            "may_update": self._facts.written_types(verdict),
             "informers": [
                 {**row.type._asdict(), "source": row.source, "synced": row.state.synced, "seconds": row.state.duration}
-                for row in self._informers
+                for row in self._facts.informers
                 if row.controller == controller.user
             ],
             "findings": [
@@ -136,40 +180,8 @@ class Overview:
         }
 
     def _details(self, verdict: Verdict) -> Iterator[str]:
-        controller, now = verdict.controller, self._report.now
         own = self._own_findings(verdict)
-        sections: dict[str, Sequence[str]] = {
-            "state": [_state(verdict)],
-            "found by": [", ".join(controller.grounds).replace("api_service", "APIService")],
-            "account": [controller.record.account or "none"],
-            "memory": [f"limit {text.size(controller.memory_limit)}" if controller.memory_limit else "no limit"],
-            "pods": [
-                f"{pod.name}: {_status(pod)}, {text.count(_restarts([pod]), 'restart')}"
-                for pod in controller.pods or ()
-            ],
-            "exits": [_exit(run, now) for run in list(controller.runs)[: -_RUNS_SHOWN - 1 : -1]],
-            "locks": [
-                f"{lock.ref.namespace}/{lock.ref.name}: {lock.state}"
-                + (f" (likely its own: {join.why})" if (join := controller.locks[lock.ref]).likely else "")
-                for lock in verdict.locks
-            ]
-            + [
-                f"{ref.namespace}/{ref.name}: held for life by {pod.name}"
-                for ref, pod in controller.lifelong_locks.items()
-            ],
-            "webhooks": [f"{webhook.id.name} ({webhook.id.phase})" for webhook in verdict.webhooks],
-            "APIs": verdict.api_services,
-            "may update": [listing(types, 4)] if (types := self._written_types(verdict)) else [],
-            "finalizers": [
-                f"{hold.finalizer}: {text.count(len(hold.objects), 'object')} of {hold.type} in deletion"
-                for hold in verdict.holds
-            ],
-            "informers": [
-                f"{row.type}: {'synced' if row.state.synced else 'not synced'}"
-                + (f" in {text.duration(row.state.duration)}" if row.state.synced and row.state.duration else "")
-                for row in self._informers
-                if row.controller == controller.user
-            ],
+        sections = self._facts.of(verdict, self._report.now) | {
             "findings": [
                 line
                 for found in self._findings(verdict)
@@ -178,12 +190,12 @@ class Overview:
             "advice": [found.advice for found in own],
             "next": [found.next_step for found in own],
         }
-        yield str(controller.workload)
+        yield str(verdict.controller.workload)
         for heading, lines in sections.items():
             yield from (f"  {'' if index else heading:<12}{line}" for index, line in enumerate(lines))
 
 
-def _row(verdict: Verdict) -> tuple[str, ...]:
+def table_row(verdict: Verdict) -> tuple[str, ...]:
     controller = verdict.controller
     workload, record, live = controller.workload, controller.record, controller.live_pods()
     ready = sum(pod.ready for pod in live) if len(live) >= record.ready else record.ready

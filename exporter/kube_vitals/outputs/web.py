@@ -10,16 +10,19 @@ from prometheus_client import ProcessCollector
 from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
-from kube_vitals.outputs import exposition, report_json, status_page
+from kube_vitals.outputs import exposition, report_json
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
+from kube_vitals.outputs.pages import routes as pages
+from kube_vitals.outputs.past_incidents import PastIncidents
 from kube_vitals.signals.diagnosis.findings import Report
 from kube_vitals.signals.vitals import Vitals
 
 HEALTH_PATHS = ("/healthz", "/readyz")
+# The metrics may not be given one of these. They may take any other page's path.
 FIXED_PATHS = ("/", "/findings.json", *HEALTH_PATHS)
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+_JSON_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -30,9 +33,15 @@ _BREATH = 0.001
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
     process = ProcessCollector(registry=None)
+    past = PastIncidents()
+
+    async def latest_report() -> Report:
+        report = collector.latest.get()
+        past.observe(report)
+        return report
 
     async def scrape(encode: Callable[[Collector], bytes], openmetrics: bool, compress: bool) -> bytes:
-        collector.latest.get()
+        await latest_report()
         await asyncio.sleep(_BREATH)
         snapshot = collector.snapshot()
 
@@ -42,16 +51,12 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
 
         return await asyncio.to_thread(encoded)
 
-    def shared_rendering(render: Callable[[Report], str]) -> Shared[bytes]:
-        async def rendered() -> bytes:
-            report = collector.latest.get()
-            return await asyncio.to_thread(lambda: render(report).encode())
-
-        return Shared(vitals.clock, rendered)
+    async def report_as_json() -> bytes:
+        report = await latest_report()
+        return await asyncio.to_thread(lambda: report_json.render(report).encode())
 
     scrapes: dict[tuple[str, bool], Shared[bytes]] = {}
-    page_html = shared_rendering(lambda report: status_page.render(report, telemetry_path))
-    findings_json = shared_rendering(report_json.render)
+    findings_json = Shared(vitals.clock, report_as_json)
 
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
@@ -71,17 +76,13 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     async def ready(_: web.Request) -> web.Response:
         return web.Response(text="ok\n") if vitals.ready() else web.Response(status=503, text="still syncing\n")
 
-    async def page(_: web.Request) -> web.Response:
-        return web.Response(
-            body=await page_html.get(), content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS
-        )
-
     async def findings(_: web.Request) -> web.Response:
         return web.Response(
-            body=await findings_json.get(), content_type="application/json", charset="utf-8", headers=_PAGE_HEADERS
+            body=await findings_json.get(), content_type="application/json", charset="utf-8", headers=_JSON_HEADERS
         )
 
     app = web.Application()
-    for path, handler in zip((*FIXED_PATHS, telemetry_path), (page, findings, alive, ready, metrics), strict=True):
+    for path, handler in zip((*FIXED_PATHS[1:], telemetry_path), (findings, alive, ready, metrics), strict=True):
         app.router.add_get(path, handler)
+    pages.add_to(app, vitals, Shared(vitals.clock, latest_report), past)
     return app

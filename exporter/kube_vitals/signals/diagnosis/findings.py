@@ -96,6 +96,8 @@ class Finding:
     controller: ControllerRef | None = None
     # Where `object` stands for many, the part of its name that lasts.
     subject: ObjectRef | None = None
+    # Where alike roots share an incident, the name that this one's would have if it had no cause.
+    group: str = ""
 
 
 class Branch(NamedTuple):

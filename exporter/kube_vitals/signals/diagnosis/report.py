@@ -140,6 +140,7 @@ class _Evaluation:
                 node.alert,
                 _sole(self._owners.get(node, set())),
                 node.subject,
+                node.group,
             )
         return findings
 

@@ -131,6 +131,13 @@ class InflightSignal(Signal):
         for _, history, lives in self._current():
             yield from history.current_syncs(now, lives)
 
+    def attempts_of(self, user: str) -> Iterator[Attempt]:
+        """Its remembered loads, and those under way."""
+        for collection, history, lives in self._current():
+            if collection.user == user:
+                synced = (sync.attempt for sync in history.syncs)
+                yield from dict.fromkeys((*history.fatal, *history.unfinished, *synced, *history.loading(lives)))
+
     def interrupted_load(self, user: str, started: float, ended: float) -> InterruptedLoad | None:
         """What that run was loading when it died. Of several types, the largest. `user` is "" for a static pod."""
         fitting = [

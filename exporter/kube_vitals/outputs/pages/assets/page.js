@@ -1,0 +1,107 @@
+// The pages work without this. It adds the Copy buttons, and refreshes a page without moving what is being read.
+"use strict";
+const REFRESH_MS = 10000;
+const FOCUSABLE = "a, button, summary";
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const byId = (id) => document.getElementById(id);
+const pause = byId("pause");
+let paused = false;
+
+function showButtons() {
+  for (const button of all("button[hidden]")) button.hidden = false;
+}
+
+async function copy(button) {
+  const code = button.previousElementSibling;
+  getSelection().selectAllChildren(code);
+  // Over plain HTTP there is no navigator.clipboard.
+  const copied = navigator.clipboard
+    ? await navigator.clipboard.writeText(code.textContent).then(() => true, () => false)
+    : document.execCommand("copy");
+  if (copied) getSelection().removeAllRanges();
+  button.textContent = copied ? "Copied" : "Press Ctrl-C";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+// Each of these notes something about the page, and returns a function that restores it.
+function rememberScroll() {
+  const visible = all("details, tr[id], section, figure").filter((each) => {
+    const box = each.getBoundingClientRect();
+    return box.bottom > 0 && box.top < innerHeight;
+  });
+  // At the top of the page, new incidents should come into view.
+  const anchors = [...visible.filter((each) => each.open), ...(scrollY ? visible : [])];
+  const tops = scrollY ? anchors.map((each) => [each.id, each.getBoundingClientRect().top]) : [];
+  return () => {
+    const [id, top] = tops.find(([id]) => byId(id)) ?? [];
+    if (id) scrollBy(0, byId(id).getBoundingClientRect().top - top);
+  };
+}
+
+function rememberFocus() {
+  const focused = document.activeElement;
+  const holder = focused.closest("[data-live]") && focused.closest("[id]");
+  const place = holder && all(FOCUSABLE, holder).indexOf(focused);
+  return () => holder && byId(holder.id) && all(FOCUSABLE, byId(holder.id))[place]?.focus({ preventScroll: true });
+}
+
+function rememberOpenRows() {
+  const open = all("details[open]").map((row) => [row, all("details").indexOf(row)]);
+  return () => {
+    for (const [row, place] of open) {
+      if (!byId(row.id)) {
+        row.classList.add("gone");
+        byId("rows").insertBefore(row, byId("rows").children[place] ?? null);
+      }
+      byId(row.id).open = true;
+    }
+  };
+}
+
+function show(fresh) {
+  const restorers = [rememberOpenRows(), showButtons, rememberFocus(), rememberScroll()];
+  for (const region of all("[data-live]")) region.replaceWith(fresh.getElementById(region.id));
+  document.title = fresh.title;
+  for (const restore of restorers) restore();
+}
+
+function warn(message) {
+  byId("stale").textContent = message;
+  byId("stale").hidden = !message;
+  document.body.classList.toggle("stale", Boolean(message));
+}
+
+async function refresh() {
+  if (paused || document.hidden) return;
+  try {
+    const answer = await fetch(location.href, { signal: AbortSignal.timeout(REFRESH_MS) });
+    const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (!all("[data-live]").every((region) => fresh.getElementById(region.id))) throw new Error(`HTTP ${answer.status}`);
+    warn("");
+    // Replacing text would undo a selection that is about to be copied.
+    if (getSelection().isCollapsed) show(fresh);
+  } catch (error) {
+    warn(`The exporter does not answer (${error.message}). This page is from ${byId("time").textContent}.`);
+    document.title = "Out of date · kube-vitals";
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".command button")) copy(target);
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key === "/" && byId("search") && !event.target.matches("input, select")) {
+    event.preventDefault();
+    byId("search").focus();
+  }
+});
+showButtons();
+if (pause) {
+  pause.addEventListener("click", () => {
+    paused = !paused;
+    pause.textContent = paused ? "Paused: resume" : "Pause";
+    refresh();
+  });
+  document.addEventListener("visibilitychange", refresh);
+  setInterval(refresh, REFRESH_MS);
+}

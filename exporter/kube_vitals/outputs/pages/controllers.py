@@ -1,0 +1,119 @@
+"""The table of controllers, and the page of one. `Roster` copies what they show, so that a thread can render it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kube_vitals.model import text
+from kube_vitals.model.workloads import WorkloadId
+from kube_vitals.outputs import controllers as described
+from kube_vitals.outputs.pages import timeline
+from kube_vitals.outputs.pages.rendering import Frame, Page, fitting
+from kube_vitals.signals.controllers.health import State
+from kube_vitals.signals.controllers.state import ControllerSignal
+from kube_vitals.signals.controllers.verdicts import Verdict
+from kube_vitals.signals.diagnosis.findings import URGENCY, Incident, Report
+from kube_vitals.signals.vitals import Vitals
+
+_ROWS_OF_A_PAGE = 200
+_BYTES_OF_ALL_ROWS = 130_000
+_TONES = {State.RUNNING: "good", State.STARTING: "info", State.UNKNOWN: "info", State.SCALED_TO_ZERO: "muted"}
+
+
+class Row(NamedTuple):
+    workload: WorkloadId
+    tone: str
+    state: str
+    ready: str
+    restarts: str
+    limit: str
+    owns: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Row":
+        state, *rest = described.table_row(verdict)[3:]
+        tone = _TONES.get(verdict.health.state, "warning") if state == verdict.health.state else "warning"
+        return cls(verdict.controller.workload, tone, state.replace("oom_", "OOM-").replace("_", " "), *rest)
+
+
+class Profile(NamedTuple):
+    row: Row
+    # Heading -> lines.
+    facts: Mapping[str, Sequence[str]]
+    lanes: Sequence[timeline.Lane]
+    now: float
+
+
+class Roster:
+    def __init__(self, vitals: Vitals) -> None:
+        self._vitals = vitals
+        signal = vitals.get(ControllerSignal)
+        self.switched_on = signal is not None
+        self._verdicts = {verdict.controller.workload: verdict for verdict in (signal.verdicts() if signal else ())}
+        self.rows = [Row.of(verdict) for verdict in self._verdicts.values()]
+        self._facts = described.Facts(vitals)
+
+    def profile(self, namespace: str, kind: str, name: str) -> Profile | None:
+        verdict = self._verdicts.get(WorkloadId(namespace, kind, name))
+        if verdict is None:
+            return None
+        now = self._vitals.clock.now()
+        facts = {heading: lines for heading, lines in self._facts.of(verdict, now).items() if heading != "state"}
+        return Profile(Row.of(verdict), facts, timeline.lanes(self._vitals, verdict), now)
+
+
+def table(frame: Frame, roster: Roster) -> Page:
+    chosen, involved = frame.address.selection, _incidents_by_workload(frame.report)
+
+    def severity(row: Row) -> str:
+        return involved[row.workload][0].severity if involved[row.workload] else ""
+
+    matching = [
+        row
+        for row in roster.rows
+        if chosen.namespace in ("", row.workload.namespace)
+        and chosen.is_grave_enough(severity(row))
+        and chosen.occurs_in(f"{row.workload} {row.state} {row.owns}")
+    ]
+    matching.sort(key=lambda row: (URGENCY.get(severity(row), len(URGENCY)), row.tone != "warning", row.workload))
+    skip = frame.address.skip if frame.address.skip < len(matching) else 0
+    rows = (
+        frame.render("controller_row.html", row=row, incidents=involved[row.workload])
+        for row in matching[skip : skip + _ROWS_OF_A_PAGE]
+    )
+    troubled = sum(bool(involved[row.workload]) for row in roster.rows)
+    return Page(
+        frame.render(
+            "controllers.html",
+            rows=fitting(rows, _BYTES_OF_ALL_ROWS),
+            skip=skip,
+            total=len(matching),
+            switched_on=roster.switched_on,
+            known=text.count(len(roster.rows), "controller"),
+            troubled=troubled,
+            namespaces=sorted({row.workload.namespace for row in roster.rows})[:_ROWS_OF_A_PAGE],
+        )
+    )
+
+
+def one(frame: Frame, name: str, found: Profile | None) -> Page:
+    if found is None:
+        return Page(frame.render("controller_gone.html", name=name), 404)
+    return Page(
+        frame.render(
+            "controller.html",
+            row=found.row,
+            facts=found.facts,
+            incidents=_incidents_by_workload(frame.report)[found.row.workload],
+            picture=timeline.Picture(found.lanes, found.now, frame.address.span),
+        )
+    )
+
+
+def _incidents_by_workload(report: Report) -> Mapping[tuple[str, str, str], list[Incident]]:
+    """The gravest first."""
+    found: dict[tuple[str, str, str], list[Incident]] = defaultdict(list)
+    for incident in report.incidents:
+        for workload in {finding.controller[:3] for finding in incident.findings if finding.controller}:
+            found[workload].append(incident)
+    return found
