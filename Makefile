@@ -2,15 +2,16 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+INSTALLED_FOR_DEMO := $(VENV)/.installed-for-demo
 MIXIN_SOURCES = $(shell find mixin -name '*.*sonnet')
 # Lab tests mostly wait, so more workers than cores pay off.
 WORKERS ?= 5
 PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 KUBERNETES_VERSIONS ?= 1.24.3 1.31.4 1.34.3
 
-.PHONY: demo test lint tools generate bench soak test-versions image test-image
+.PHONY: demo test lint tools generate screenshot bench soak test-versions image test-image
 
-demo: $(INSTALLED)
+demo: $(INSTALLED_FOR_DEMO)
 	@$(BIN)/python -m lab.demo $(ARGS)
 
 test: lint tools
@@ -27,9 +28,13 @@ lint: $(INSTALLED)
 tools: $(INSTALLED)
 	$(BIN)/python -m lab.programs
 
-# Rewrites every generated file: alerts/, grafana/, the chart's copies of them, deploy/manifests and docs/metrics.md.
+# Rewrites every generated file: alerts/, grafana/, deploy/, the manual's tables and the served runbooks.
 generate: $(INSTALLED)
 	$(BIN)/python -m devtools.generate
+
+# Runs the demo, and rewrites the README's notification and picture from it.
+screenshot: $(INSTALLED)
+	$(BIN)/python -m devtools.screenshot
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -48,9 +53,9 @@ image: $(INSTALLED)
 test-image: $(INSTALLED)
 	$(BIN)/python -m devtools.image check $(ARGS)
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): EXTRA = test
+$(INSTALLED_FOR_DEMO): EXTRA = lab
+$(INSTALLED) $(INSTALLED_FOR_DEMO): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kube-vitals needs Python 3.11 or later; set PYTHON")'
-	@echo "Installing Python packages into $(VENV)"
-	test -x $(BIN)/pip || $(PYTHON) -m devtools.venv $(VENV)
-	$(BIN)/pip install --constraint constraints.txt --editable '.[test]'
-	@touch $@
+	@$(PYTHON) -m devtools.venv $(VENV) $(EXTRA)
+	@touch $@ $(INSTALLED_FOR_DEMO)

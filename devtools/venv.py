@@ -1,10 +1,11 @@
-"""Create the project's virtual environment, also where Debian's Python comes without pip."""
+"""Create and fill the project's virtual environment, also where Debian's Python comes without pip."""
 
 import importlib.util
 import os
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from pathlib import Path
 
@@ -16,7 +17,6 @@ def create(folder: Path) -> None:
     venv.create(folder, with_pip=has_pip, symlinks=True)
     if has_pip:
         return
-    print("Fetching pip, which this Python lacks", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         apt.unpack(["python3-pip-whl"], apt.distribution()[1], Path(scratch))
         wheel = next(Path(scratch).rglob("pip-*.whl"))
@@ -27,5 +27,31 @@ def create(folder: Path) -> None:
         )
 
 
+def install(folder: Path, extra: str) -> int:
+    """Shows one line, and pip's output only if it fails."""
+    began, line, live = time.monotonic(), f"Installing Python packages into {folder}", sys.stdout.isatty()
+    print(line, end="", flush=True)
+    if not (folder / "bin/pip").exists():
+        create(folder)
+    log = folder / "install.log"
+    # Python compiles what is imported anyway, which is a small part of these packages.
+    options = ["--no-compile", "--no-input", "--constraint", "constraints.txt", "--editable", f".[{extra}]"]
+    with (
+        log.open("w") as output,
+        subprocess.Popen([folder / "bin/pip", "install", *options], stdout=output, stderr=output) as pip,
+    ):
+        while live and pip.poll() is None:
+            print(f"\r{line}: {time.monotonic() - began:.0f}s", end="", flush=True)
+            time.sleep(0.5)
+    outcome = "failed" if pip.returncode else f"done in {time.monotonic() - began:.0f}s"
+    print(f"\r{line}: {outcome}" if live else f": {outcome}", flush=True)
+    if pip.returncode:
+        print(log.read_text(errors="replace"), end="", file=sys.stderr)
+    return pip.returncode
+
+
 if __name__ == "__main__":
-    create(Path(sys.argv[1]))
+    try:
+        sys.exit(install(Path(sys.argv[1]), sys.argv[2]))
+    except apt.FetchError as error:
+        sys.exit(f"\nThis Python has no pip, and it could not be fetched: {error}")

@@ -1,21 +1,22 @@
-"""Five publicly reported kinds of failure, staged on a lab cluster. What they start stops with the cluster."""
+"""Publicly reported kinds of failure, staged on a lab cluster. What they start stops with the cluster."""
 
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lab import manifests, programs
+from lab import manifests, node_status
 from lab.api import Json, collection_path
 from lab.background import Repeater
 from lab.cluster import Cluster
+from lab.incidents.controllers import Operator, rule
 from lab.leader import Leader
 from lab.link import Link
-from lab.process import Process
+from lab.node import Node
 from lab.waiting import wait_for
 from lab.webhook import Answer, Webhook
 
-SECRETS_CONTROLLER = "system:serviceaccount:default:net-controller"
+LOCK_LOSER = "db-operator"
 FLAKY_WEBHOOK = "validation.shop.example.com"
 ORPHANED_WEBHOOK = "inject.mesh.example.com"
 STUCK_FINALIZER = "serving-operator-cleanup"
@@ -30,24 +31,6 @@ def create_large_secrets(cluster: Cluster, count: int = 200) -> None:
     cluster.api.create(manifests.namespace("certificates"))
     for number in range(count):
         cluster.api.create(manifests.secret(f"bundle-{number}", "certificates", os.urandom(100_000)))
-
-
-def slow_secrets_informer(cluster: Cluster, seconds: float = 25, count: int = 200) -> Process:
-    """A real client-go program, SECRETS_CONTROLLER, loads large Secrets over a link that makes it take `seconds`."""
-    create_large_secrets(cluster, count)
-    token = cluster.service_account("net-controller", [_read_rule("", "secrets"), _read_rule("", "serviceaccounts")])
-    link = cluster.stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=count * 100_000 / seconds))
-    # A streaming list leaves no mark of its end in the audit stream.
-    plain_lists = ["--feature-gates=WatchListClient=false"] if programs.KUBERNETES_MINOR >= 30 else []
-    return cluster.start_controller_manager(
-        "--leader-elect=false",
-        f"--service-account-private-key-file={cluster.folder}/accounts.key",
-        "-v=3",
-        *plain_lists,
-        controllers="serviceaccount-token",
-        url=link.url,
-        token=token,
-    )
 
 
 def flaky_webhook(cluster: Cluster) -> Webhook:
@@ -99,30 +82,38 @@ def vanished_crd(cluster: Cluster) -> VanishedCrd:
     return VanishedCrd(stuck, routes)
 
 
-def slow_controller_manager(cluster: Cluster, delay: float = 2) -> Link:
-    """Start the controller manager, and once it has renewed a few times, delay each of its requests.
+def operator_with_two_crds(cluster: Cluster, node: Node) -> Callable[[], None]:
+    """Returns a function that removes one of them. The operator then leaves STUCK_FINALIZER on the other's object."""
+    operator = Operator(cluster, node, "serving", rule("networking.example.com", "routes"))
+    operator.install_type()
+    routes = cluster.install_crd(manifests.crd("Route", "networking.example.com"))
+    operator.run()
 
-    An exporter must be running already: it learns the usual cadence from those first renewals.
-    """
+    def remove_crd() -> None:
+        cluster.api.delete(routes)
+        operator.stuck_widget("main", STUCK_FINALIZER)
+
+    return remove_crd
+
+
+def operator_losing_its_lock(cluster: Cluster, node: Node) -> None:
+    """LOCK_LOSER's API calls turn slow. It loses its ConfigMap lock, exits, and takes the lock again, for ever."""
+    operator = Operator(cluster, node, LOCK_LOSER)
+    host, restarts = operator.pod["metadata"]["name"], itertools.count(6)
     link = cluster.stack.enter_context(Link(cluster.apiserver.port))
-    cluster.start_controller_manager(url=link.url)
-    lease, renewals = manifests.lease("kube-controller-manager", "kube-system", {}), set()
+    leader = Leader(cluster.client(url=link.url), LOCK_LOSER, f"{LOCK_LOSER}-lock", "ConfigMap")
 
-    def renewed_enough() -> bool:
-        renewals.add(cluster.api.get(lease)["spec"]["renewTime"])
-        return len(renewals) > 5
+    def restart() -> None:
+        link.delay = 0
+        operator.crash_loop(node_status.exited(after=20, message="leader election lost"), next(restarts))
+        leader.acquire(host)
 
-    wait_for(renewed_enough, "the controller manager to renew its lease", timeout=120)
-    link.delay = delay
-    return link
+    def renew_slowly() -> None:
+        link.delay = 1.5
+        leader.renew()
 
-
-def restarting_operator(cluster: Cluster, renewals_between_restarts: int = 4, pause: float = 1) -> Repeater:
-    """The holder of the ConfigMap lock operators/db-operator-lock keeps dying, and comes back on the same host."""
-    cluster.api.create(manifests.namespace("operators"))
-    leader = Leader(cluster.api, "operators", "db-operator-lock", "ConfigMap")
-    steps = itertools.cycle([leader.acquire, *[leader.renew] * renewals_between_restarts])
-    return cluster.stack.enter_context(Repeater(lambda: next(steps)(), pause))
+    steps = itertools.cycle([restart, *[leader.renew] * 7, *[renew_slowly] * 3])
+    cluster.stack.enter_context(Repeater(lambda: next(steps)(), 1))
 
 
 def orphaned_webhook(cluster: Cluster) -> None:
@@ -140,7 +131,7 @@ def orphaned_webhook(cluster: Cluster) -> None:
                 namespaceSelector=manifests.in_namespace("payments"),
             )
         )
-    # A delayed controller manager would take minutes to get to the Service.
+    # The namespace controller would take some seconds to get to the Service.
     cluster.api.delete(webhook.service)
     cluster.api.delete(mesh)
 

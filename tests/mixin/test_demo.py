@@ -11,9 +11,11 @@ from urllib.parse import urlencode, urljoin
 import psutil
 import pytest
 
-from lab import demo, manifests, mixin, programs
+from lab import manifests, mixin, programs
 from lab.api import fetch
-from lab.incidents import founding
+from lab.demo import narration, stack
+from lab.demo.stories import STORIES
+from lab.incidents import founding, loading
 from lab.monitoring import Monitoring
 from lab.process import Process
 from tests.mixin.grafana import DASHBOARDS, NONE_ROW, PANELS, UNSEEN_ROW, interpolated, panels_of
@@ -88,9 +90,9 @@ def further_findings():
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     with Demo(tmp_path_factory.mktemp("demo")) as started:
-        started.wait_to_print("FIRING KubeVitalsWebhookBlocking")
-        started.kubectl("create", "-f", "-", stdin="\n".join(map(json.dumps, further_findings())))
         started.wait_to_print("All five incidents were delivered")
+        started.first_output = started.output()
+        started.kubectl("create", "-f", "-", stdin="\n".join(map(json.dumps, further_findings())))
         yield started
         if started.running:
             started.terminate()
@@ -108,15 +110,45 @@ def has_data(running, panel, target):
     return bool(values) and (target["refId"] != "A" or NONE_ROW not in values)
 
 
-def test_the_slow_informer_is_named_by_controller_type_and_seconds(running):
-    text = " ".join(running.output().split())
-    took = re.search(rf"The informer of {founding.SECRETS_CONTROLLER} for secrets took (\d+|1m)", text)
-    assert took and (took[1] == "1m" or int(took[1]) >= 20)
-    assert "error expanding template" not in text
+def test_each_incident_is_one_notification_and_the_first_names_deployment_type_time_and_limit(running):
+    assert sorted(re.findall(r"FIRING (\w+)", running.first_output)) == sorted(story.alert for story in STORIES)
+    notifications = " ".join(running.first_output.split()).split("FIRING")[1:]
+    (killed,) = (each for each in notifications if loading.CONTROLLER in each)
+    assert f"Deployment {loading.NAMESPACE}/{loading.CONTROLLER} is killed for memory" in killed
+    assert re.search(r"\b\d+s\b", killed) and "loads secrets" in killed and "48Mi" in killed.replace(" ", "")
+    assert "error expanding template" not in running.first_output
+
+
+def test_the_links_in_each_notification_open_its_incident_and_its_runbook(running):
+    incidents, runbooks = (re.findall(rf"{title}: (\S+)", running.first_output) for title in ("Incident", "Runbook"))
+    assert len(set(incidents)) == len(runbooks) == len(STORIES)
+    for url in incidents:
+        assert re.search("From cause to effect|part of another incident", fetch(url).decode()), url
+    for page, anchor in (url.split("#") for url in runbooks):
+        assert f'id="{anchor}"' in fetch(page).decode()
+
+
+def test_the_controllers_page_draws_its_kills_and_loads(running):
+    path = f"controllers/{loading.NAMESPACE}/Deployment/{loading.CONTROLLER}"
+    page = fetch(running.url("Status page") + path).decode()
+    assert all(words in page for words in ("Loads of secrets", "its process died", "OOMKilled after"))
+
+
+def test_prometheus_holds_a_series_for_each_finding(running):
+    def agree():
+        found = json.loads(fetch(running.url("Status page") + "findings.json"))["findings"]
+        series = running.prometheus("query", query="kubevitals_finding_since_timestamp_seconds")["result"]
+        told, held = (
+            {(each["id"], each["kind"], each["incident"]) for each in side}
+            for side in (found, [one["metric"] for one in series])
+        )
+        return len(told) > len(STORIES) and told == held
+
+    running.wait_until(agree, timeout=60)
 
 
 def test_every_printed_url_works_with_all_that_its_page_loads(running):
-    urls = re.findall(r" (http://127\.0\.0\.1:\S+)", running.output())
+    urls = re.findall(r"  (http://127\.0\.0\.1:\S+)", running.output())
     assert len(urls) == 5
     for url in urls:
         page = fetch(url).decode()
@@ -131,12 +163,12 @@ def test_every_rule_evaluates(running):
 
 
 def test_every_dashboard_query_returns_data(running):
-    panels = panels_of(mixin.dashboards(demo.SETTINGS))
+    panels = panels_of(mixin.dashboards(stack.SETTINGS))
     waiting = {(name, target["refId"]): target for name, panel in panels.items() for target in panel["targets"]}
 
     def drain():
         for (name, ref), target in list(waiting.items()):
-            if has_data(running, panels[name], target) or (name, ref) in NOTHING_TO_SHOW:
+            if (name, ref) in NOTHING_TO_SHOW or has_data(running, panels[name], target):
                 del waiting[name, ref]
         return not waiting
 
@@ -191,15 +223,14 @@ def test_ctrl_c_during_start_up_stops_everything_and_fails_a_single_run(tmp_path
 def test_a_single_run_succeeds_only_when_all_five_are_delivered(capsys):
     annotations = {"description": "It is broken.\nNext: look", "runbook_url": "here"}
     *first, last = (
-        {"labels": {"alertname": name, "severity": "warning", **labels}, "annotations": annotations}
-        for incident in demo.INCIDENTS
-        for name, labels in incident.alerts.items()
+        {"labels": {"alertname": story.alert, "severity": "warning", **story.labels}, "annotations": annotations}
+        for story in STORIES
     )
     with Monitoring([], {"alertmanager": {"groupWait": "0s", "criticalGroupWait": "0s"}}) as monitoring:
         monitoring.alertmanager.post(first)
-        for alert in first:
-            monitoring.expect(alert["labels"]["alertname"])
-        assert demo.follow(monitoring, [], print, deadline=0) == 1
+        for story in STORIES[:-1]:
+            monitoring.expect(story.alert, **story.labels)
+        assert narration.follow(monitoring, [], print, deadline=0) == 1
         assert f"Not delivered: {last['labels']['alertname']} (" in capsys.readouterr().err
         monitoring.alertmanager.post([last])
-        assert demo.follow(monitoring, [], print, deadline=time.monotonic() + 60) == 0
+        assert narration.follow(monitoring, [], print, deadline=time.monotonic() + 60) == 0
