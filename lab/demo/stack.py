@@ -20,9 +20,17 @@ _UI_PACKAGES = (
     *("libjs-jquery-hotkeys", "libjs-moment-timezone", "libjs-mustache", "libjs-popper.js", "libjs-rickshaw"),
     "fonts-glyphicons-halflings",
 )
-# Long enough for an incident's mute to reach Alertmanager on a busy machine.
-SETTINGS = SHORT_WINDOWS | {"alertmanager": {"criticalGroupWait": "8s", "groupWait": "8s", "groupInterval": "2s"}}
-_EXPORTER_FLAGS = ("--apiserver-metrics.interval=3s", "--stuck-after=10s", *SHORT_THRESHOLDS)
+# The killed controller's link is narrow, so that its load can be watched. Once it is fixed, that must not count as slow.
+_SLOW_SYNC = "1m"
+SETTINGS = SHORT_WINDOWS | {
+    "alerts": SHORT_WINDOWS["alerts"] | {"InformerSyncSlow": {"longerThan": _SLOW_SYNC}},
+    # Long enough for an incident's mute to reach Alertmanager on a busy machine.
+    "alertmanager": {"criticalGroupWait": "8s", "groupWait": "8s", "groupInterval": "2s"},
+}
+_EXPORTER_FLAGS = (
+    *("--apiserver-metrics.interval=3s", "--stuck-after=10s"),
+    *(*SHORT_THRESHOLDS, f"--threshold=InformerSyncSlow.longerThan={_SLOW_SYNC}"),
+)
 
 
 class Stack(NamedTuple):

@@ -209,6 +209,14 @@ def test_an_incident_is_delivered_once_and_then_its_resolution(running):
     assert re.findall(r"(\w+) KubeVitalsFinalizerStuck", running.output()) == ["FIRING", "RESOLVED"]
 
 
+def test_the_walk_throughs_fix_ends_its_incident(running):
+    fix = re.search(r"^kubectl (.*)", (mixin.ROOT / "docs/walkthrough.md").read_text(), re.MULTILINE)[1]
+    running.kubectl(*fix.split())
+    running.wait_to_print(f"Over: Deployment {loading.NAMESPACE}/{loading.CONTROLLER}")
+    address = re.search(rf"Incident: (\S+{loading.CONTROLLER})", running.output())[1]
+    running.wait_until(lambda: b"This incident is over." in fetch(address))
+
+
 def test_sigterm_stops_everything(running):
     assert running.stop_with(signal.SIGTERM) == 0
 

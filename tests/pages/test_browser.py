@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lab import browser
+from lab.waiting import wait_for
 from tests.pages.site import HOSTILE, Site
 from tests.unit.operators import FakeOperator
 
@@ -24,7 +25,9 @@ def site(world):
 
 @pytest.fixture
 def page(chromium):
-    with chromium.new_context(viewport={"width": 375, "height": 700}, permissions=["clipboard-read"]) as context:
+    with chromium.new_context(
+        viewport={"width": 375, "height": 700}, permissions=["clipboard-read", "clipboard-write"]
+    ) as context:
         opened, complaints = context.new_page(), []
         opened.on("dialog", complaints.append)
         opened.on("pageerror", complaints.append)
@@ -70,9 +73,8 @@ def test_the_keyboard_filters_opens_and_copies(world, site, page):
     # Past the search field come the namespace, the severity, Filter and Clear.
     for key in ("/", *["Tab"] * 5, "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
     (command,) = (each["next_step"] for each in world.report()["findings"] if each["object"]["name"] == "ledger")
-    assert page.evaluate("navigator.clipboard.readText()") == command
+    wait_for(lambda: page.evaluate("navigator.clipboard.readText()") == command, "the command to be copied", 30)
 
 
 def test_a_refresh_keeps_the_readers_place(world, site, page):

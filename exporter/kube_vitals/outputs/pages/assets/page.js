@@ -14,10 +14,9 @@ function showButtons() {
 async function copy(button) {
   const code = button.previousElementSibling;
   getSelection().selectAllChildren(code);
-  // Over plain HTTP there is no navigator.clipboard.
-  const copied = navigator.clipboard
-    ? await navigator.clipboard.writeText(code.textContent).then(() => true, () => false)
-    : document.execCommand("copy");
+  // Over plain HTTP there is no navigator.clipboard, and a browser may refuse it.
+  const written = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+  const copied = written || document.execCommand("copy");
   if (copied) getSelection().removeAllRanges();
   button.textContent = copied ? "Copied" : "Press Ctrl-C";
   setTimeout(() => (button.textContent = "Copy"), 2000);
