@@ -20,7 +20,7 @@ _UI_PACKAGES = (
     *("libjs-jquery-hotkeys", "libjs-moment-timezone", "libjs-mustache", "libjs-popper.js", "libjs-rickshaw"),
     "fonts-glyphicons-halflings",
 )
-# The killed controller's link is narrow, so that its load can be watched. Once it is fixed, that must not count as slow.
+# The killed controller's link is narrow, so that its load can be watched. Once fixed, it must not count as slow.
 _SLOW_SYNC = "1m"
 SETTINGS = SHORT_WINDOWS | {
     "alerts": SHORT_WINDOWS["alerts"] | {"InformerSyncSlow": {"longerThan": _SLOW_SYNC}},
