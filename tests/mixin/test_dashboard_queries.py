@@ -6,7 +6,7 @@ from lab import mixin
 from tests.mixin import promtool
 from tests.mixin.cases import HARMLESS, TROUBLES
 from tests.mixin.grafana import NONE_ROW, PANELS, UNSEEN_ROW, UNSEEN_STAT, first_query, interpolated
-from tests.mixin.promtool import pod, returns, rising, series
+from tests.mixin.promtool import Series, pod, returns, rising, series
 from tests.mixin.published import controller, deletion, incident, informer, lease, webhook
 
 TILES = [f"overview/{signal} problems" for signal in ("Controller", "Informer", "Lease", "Webhook", "Finalizer")]
@@ -260,6 +260,7 @@ def test_the_controllers_dashboard_shows_one_workload_and_what_depends_on_it():
             column("controllers/State", 1, **chosen), 3, [(workload("net") | {"story": "is killed for memory"}, 1)]
         ),
         row("Syncs", {"controller": "operators/net", "api_resource": "secrets"}, "Loading or dying"),
+        returns(f"count({column('controllers/Syncs', 1, **chosen)} == 0.1)", 3, [({}, 1)]),
         row("Locks", net | {"object": "locks/net"}, "No leader"),
         row("Webhooks", net | {"webhook": "net.io", "phase": "validating"}, "Unavailable"),
         lists("controllers/Restarts per hour, by reason", [({"line": "operators/net · oom_killed"}, 60)], **chosen),
@@ -275,3 +276,23 @@ def test_the_helper_alert_is_not_listed():
     rules = {"groups": [{"name": "raised", "rules": raised}]}
     listed = f"count by (alertname) (({first_query('overview/Alerts firing')}) < {NONE_ROW})"
     promtool.run(pod(QUIET), [returns(listed, 3, [({"alertname": "KubeVitalsLeaseExpired"}, 1)])], rules)
+
+
+def test_the_panels_that_the_demo_leaves_empty():
+    lock = {"namespace": "operators", "lease": "a", "lock": "lease"}
+    bucket = "kubevitals_audit_lease_renew_duration_seconds_bucket"
+    published = [
+        *QUIET,
+        *informer("routes.io", "net", "inflight", unsynced=(0, 9), reason="timeout"),
+        *deletion("namespaces", "old", "kubernetes", "old"),
+        *(Series(bucket, lock | {"le": bound}, rising(20)) for bound in ("1", "+Inf")),
+        series("audit_webhook_errors_total", rising(5), webhook="w.io", controller="net", cause="timeout"),
+    ]
+    queries = [
+        column("informers/Informers that are not synced", 1),
+        *map(first_query, ("finalizers/Terminating namespaces", "finalizers/What holds each namespace")),
+        *map(first_query, ("informers/Failed attempts per hour", "leases/Time in the API server, 99th percentile")),
+        first_query("webhooks/Who was hit, and why"),
+    ]
+    checks = [returns(f"count(({query}) > 0 < {NONE_ROW})", 3, [({}, 1)]) for query in queries]
+    promtool.run(pod(published), checks, NO_RULES)

@@ -20,14 +20,22 @@ from lab.monitoring import Monitoring
 from lab.process import Process
 from tests.mixin.grafana import DASHBOARDS, NONE_ROW, PANELS, UNSEEN_ROW, interpolated, panels_of
 
-# In the demo nothing is unseen, forbidden or relisted, and its delayed controller manager takes minutes to say what
-# holds a namespace. test_dashboard_queries.py gives these queries their data.
+# In the demo nothing is unseen, forbidden or relisted, and no namespace stays terminating. It has no audit stream, no
+# controller that serves a webhook, and no informer that is refused. Its killed controller never completes a sync.
+# test_dashboard_queries.py gives these queries their data.
 NOTHING_TO_SHOW = {
     ("overview/Inputs down", "A"),
     ("overview/What is unseen", "A"),
     ("informers/Types without permission", "A"),
     ("informers/Syncs per hour", "A"),
-    *(("finalizers/What holds each namespace", ref) for ref in "BCDE"),
+    ("informers/Failed attempts per hour", "A"),
+    ("informers/Informers that are not synced", "B"),
+    ("controllers/Syncs", "B"),
+    ("controllers/Webhooks", "A"),
+    ("leases/Time in the API server, 99th percentile", "A"),
+    ("webhooks/Who was hit, and why", "A"),
+    ("finalizers/Terminating namespaces", "A"),
+    *(("finalizers/What holds each namespace", ref) for ref in "ABCDE"),
 }
 if programs.KUBERNETES_MINOR < 34:  # no size estimates or streaming lists
     NOTHING_TO_SHOW |= {
@@ -106,6 +114,9 @@ def has_data(running, panel, target):
     values = [float(result["value"][1]) for result in running.prometheus("query", query=query)["result"]]
     if panel["type"] == "stat":
         return values[0] > 0
+    if "Needs the audit stream" in query:
+        assert values == [UNSEEN_ROW]
+        return False
     assert not {UNSEEN_ROW, -UNSEEN_ROW} & set(values), f"{panel['title']} is incomplete"
     return bool(values) and (target["refId"] != "A" or NONE_ROW not in values)
 
