@@ -23,7 +23,12 @@ _UI_PACKAGES = (
 # The killed controller's link is narrow, so that its load can be watched. Once fixed, it must not count as slow.
 _SLOW_SYNC = "1m"
 SETTINGS = SHORT_WINDOWS | {
-    "alerts": SHORT_WINDOWS["alerts"] | {"InformerSyncSlow": {"longerThan": _SLOW_SYNC}},
+    "alerts": SHORT_WINDOWS["alerts"]
+    | {
+        "InformerSyncSlow": {"longerThan": _SLOW_SYNC},
+        # As the real 3 minutes do, this outlasts the repaired controller's load, and so keeps its effects muted.
+        "ControllerDown": {"for": "5s", "keepFiringFor": "45s"},
+    },
     # Long enough for an incident's mute to reach Alertmanager on a busy machine.
     "alertmanager": {"criticalGroupWait": "8s", "groupWait": "8s", "groupInterval": "2s"},
 }

@@ -46,14 +46,15 @@ STORIES = (KILLED, FLAKY, CRD_REMOVED, LOCK_LOST, ORPHANED)
 
 
 def stage(cluster: Cluster, report: Callable[[str], None]) -> None:
+    # Its alert takes the longest.
+    report(f"Staging: {FLAKY.title}")
+    founding.flaky_webhook(cluster)
     cluster.start_controller_manager()
     node = cluster.stack.enter_context(Node(cluster))
-    # First, so that the exporter has seen its CRD by the time that it is removed.
+    # Early, so that the exporter has seen its CRD by the time that it is removed.
     remove_crd = founding.operator_with_two_crds(cluster, node)
     report(f"Staging: {KILLED.title}")
     loading.killed_while_loading_secrets(cluster)
-    report(f"Staging: {FLAKY.title}")
-    founding.flaky_webhook(cluster)
     report(f"Staging: {LOCK_LOST.title}")
     founding.operator_losing_its_lock(cluster, node)
     report(f"Staging: {ORPHANED.title}")

@@ -222,10 +222,12 @@ def test_an_incident_is_delivered_once_and_then_its_resolution(running):
 
 def test_the_walk_throughs_fix_ends_its_incident(running):
     fix = re.search(r"^kubectl (.*)", (mixin.ROOT / "docs/walkthrough.md").read_text(), re.MULTILINE)[1]
+    running.kubectl("delete", "validatingwebhookconfiguration/wide")  # it would refuse the new pod
     running.kubectl(*fix.split())
     running.wait_to_print(f"Over: Deployment {loading.NAMESPACE}/{loading.CONTROLLER}")
     address = re.search(rf"Incident: (\S+{loading.CONTROLLER})", running.output())[1]
     running.wait_until(lambda: b"This incident is over." in fetch(address))
+    assert running.output().count(f"Incident: {address}") == 1, "its effects stay muted to the end"
 
 
 def test_sigterm_stops_everything(running):

@@ -60,6 +60,11 @@ def test_an_address_says_that_its_incident_is_over_but_never_while_blind(world, 
     over = site.get(address)
     assert heading(over) == "This incident is over."
     assert "configmaps shop/cart is held" in over
+    world.cache_of("secrets").sync.synced = False
+    assert heading(site.get(address)) == "This incident is over."
+    world.cache_of("configmaps").sync.synced = False
+    assert heading(site.get(address)).startswith("Cannot tell")
+    world.cache_of("configmaps").sync.synced = True
     world.vitals.outage = Failure(Reason.UNAVAILABLE, "cannot connect")
     assert heading(site.get(address)).startswith("Cannot tell")
     assert heading(site.get("/")) == "Cannot tell."

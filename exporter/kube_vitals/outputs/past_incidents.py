@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kube_vitals.model.resources import ResourceType
 from kube_vitals.signals.diagnosis.findings import Report
 
 _REMEMBERED = 300
@@ -9,6 +10,7 @@ _REMEMBERED = 300
 
 class PastIncident(NamedTuple):
     root_id: str
+    root_type: ResourceType
     summary: str
     # Unix time of the last report that listed it.
     last_seen: float
@@ -18,11 +20,11 @@ class PastIncidents:
     def __init__(self) -> None:
         # By name, the longest gone first.
         self.gone: dict[str, PastIncident] = {}
-        self._listed: dict[str, tuple[str, str]] = {}
+        self._listed: dict[str, tuple[str, ResourceType, str]] = {}
         self._listed_at = 0.0
 
     def observe(self, report: Report) -> None:
-        listed = {incident.name: (incident.root.id, incident.root.summary) for incident in report.incidents}
+        listed = {each.name: (each.root.id, each.root.object.type, each.root.summary) for each in report.incidents}
         for name in listed.keys() & self.gone.keys():
             del self.gone[name]
         for name in sorted(self._listed.keys() - listed.keys()):

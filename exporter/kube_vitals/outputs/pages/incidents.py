@@ -65,7 +65,11 @@ def one(frame: Frame, name: str, past: Mapping[str, PastIncident]) -> Page:
         for finding in report.findings
         if (was and finding.id == was.root_id) or _own_incident(finding) == name
     )
-    return Page(frame.render("incident_gone.html", name=name, was=was, heirs=[by_name[heir] for heir in heirs]))
+    # A type that is no longer covered takes its findings with it, although every input is up.
+    root_type = str(was.root_type) if was else name.partition("/")[0]
+    unseen = any(root_type in (gap.what, gap.what.partition(".")[0]) for gap in report.not_covered)
+    absorbing = [by_name[heir] for heir in heirs]
+    return Page(frame.render("incident_gone.html", name=name, was=was, heirs=absorbing, unseen=unseen))
 
 
 def _own_incident(finding: Finding) -> str:
