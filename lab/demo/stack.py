@@ -26,8 +26,8 @@ SETTINGS = SHORT_WINDOWS | {
     "alerts": SHORT_WINDOWS["alerts"]
     | {
         "InformerSyncSlow": {"longerThan": _SLOW_SYNC},
-        # As the real 3 minutes do, this outlasts the repaired controller's load, and so keeps its effects muted.
-        "ControllerDown": {"for": "5s", "keepFiringFor": "45s"},
+        # Mutes linger for as long as any cause keeps firing. That must outlast the repaired controller's load.
+        "APIGroupUnavailable": {"for": "10s", "keepFiringFor": "90s"},
     },
     # Long enough for an incident's mute to reach Alertmanager on a busy machine.
     "alertmanager": {"criticalGroupWait": "8s", "groupWait": "8s", "groupInterval": "2s"},
