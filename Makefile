@@ -8,6 +8,8 @@ MIXIN_SOURCES = $(shell find mixin -name '*.*sonnet')
 WORKERS ?= 5
 PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 KUBERNETES_VERSIONS ?= 1.24.3 1.31.4 1.34.3
+# Packages are installed without bytecode, and each of hundreds of processes would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint tools generate screenshot bench soak test-versions image test-image
 

@@ -1,13 +1,11 @@
 """`make bench`: prints the tables of docs/performance.md."""
 
 import argparse
-import compileall
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import kube_vitals
 from benchmarks import comparison, limits
 from benchmarks.subjects import KubeVitals, Peer, Subject
 from benchmarks.workload import CONTROLLERS, Workload
@@ -50,8 +48,6 @@ def main() -> None:
     if options.peer and not options.peer.is_file():
         parser.error(f"--peer: no file {options.peer}")
 
-    # As pip does on install.
-    compileall.compile_dir(Path(kube_vitals.__file__).parent, quiet=1)
     # The lab counts objects every 5 s, which at this size would drown the API server's other work.
     with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
         starters: list[Callable[[], Subject]] = [partial(KubeVitals, cluster)]

@@ -1,12 +1,16 @@
 """The programs under measurement, and how their CPU and memory are read."""
 
+import compileall
 import re
+import sysconfig
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
+import kube_vitals
 from benchmarks import workload
 from lab.api import fetch
 from lab.cluster import Cluster
@@ -66,10 +70,18 @@ class Subject(Process):
         raise TimeoutError(f"{self.name} did not sync:\n{self.output()[-2000:]}")
 
 
+@cache
+def _compile_bytecode() -> None:
+    """As pip does for users. Compiling on import would double the CPU of a start, and leave 5 MiB behind."""
+    for folder in (Path(kube_vitals.__file__).parent, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)
+
+
 class KubeVitals(Subject):
     name = "kube-vitals"
 
     def __init__(self, cluster: Cluster, *flags: str) -> None:
+        _compile_bytecode()
         port = free_port()
         super().__init__(cluster, [*COMMAND, "serve", f"--web.listen-address=127.0.0.1:{port}", *flags], port)
 

@@ -26,7 +26,7 @@ def scene(cluster):
 @pytest.fixture(scope="module")
 def exporter(cluster, scene):
     kubeconfig = cluster.kubeconfig(cluster.service_account("vitals", RIGHTS))
-    with Exporter(kubeconfig, f"--resources.include={FOLLOWED}", "--stuck-after=0") as running:
+    with Exporter(kubeconfig, f"--resources.include={FOLLOWED}", "--stuck-after=30s") as running:
         scene.caught_up(running.wait_ready())
         yield running
         assert "Traceback" not in running.output()
