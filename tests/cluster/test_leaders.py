@@ -67,7 +67,9 @@ def test_a_hanging_fail_open_webhook_on_leases_is_the_cause_of_a_lost_lease(
 ):
     webhook = stack.enter_context(Webhook(cluster, "default", "policy"))
     rule = manifests.rule("leases", "UPDATE", group="coordination.k8s.io")
-    settings = {"failurePolicy": "Ignore", "timeoutSeconds": 10}
+    # The API server renews a lease of its own, which would keep the calls coming after the leader has gone.
+    others = {"matchExpressions": [{"key": "apiserver.kubernetes.io/identity", "operator": "DoesNotExist"}]}
+    settings = {"failurePolicy": "Ignore", "timeoutSeconds": 10, "objectSelector": others}
     temporary(manifests.webhook_configuration("policy", "policy.example.com", webhook.client_config, rule, **settings))
     exporter.expect("webhook_risk", 1, webhook="policy.example.com", risk="intercepts_leases")
     webhook.answer = lambda _: "hang"

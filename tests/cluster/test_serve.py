@@ -138,7 +138,8 @@ def test_a_forbidden_type_is_not_covered_quietly_and_picked_up_once_granted(clus
     token = cluster.service_account("narrow", [reading("configmaps", "leases")])
     exporter = start_exporter("--no-collector.webhooks", "--no-apiserver-metrics", token=token)
     scrape = exporter.expect("informer_failing", 1, resource="secrets", reason="forbidden")
-    assert scrape.active("input_up", "input") == {"discovery", "leases", "finalizers", "controllers"}
+    assert scrape.active("input_up", "input") == {"discovery", "leases", "finalizers"}
+    assert scrape.value("input_up", input="controllers") is None, "a role without pods raises no alert"
     assert ("secrets", "forbidden") in {(gap["what"], gap["reason"]) for gap in exporter.report()["not_covered"]}
     assert "level=warn" not in exporter.output()
     role = manifests.manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "narrow")

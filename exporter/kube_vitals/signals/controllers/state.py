@@ -166,6 +166,8 @@ class ControllerSignal(Signal):
 
     def inputs(self, *, outage: bool) -> dict[str, bool]:
         """What is forbidden or left out by a flag is not covered, which is no blindness."""
+        if not self._may_watch():
+            return {"controllers": False}
         caches = [cache for type_ in WORKLOAD_TYPES for cache in self._caches(type_) if not cache.forbidden]
         if not any(not cache.forbidden for cache in self._caches(PODS)):
             return {}
