@@ -215,13 +215,14 @@ def test_asyncio_still_honours_the_undocumented_size_of_its_tls_buffer(cluster, 
     async def buffer_sizes():
         _, writer = await asyncio.open_connection("127.0.0.1", cluster.apiserver.port, ssl=cluster.ca.client_context())
         sizes = [len(writer.transport._ssl_protocol.get_buffer(-1))]
-        capacity.widen(writer.transport)
-        sizes.append(len(writer.transport._ssl_protocol.get_buffer(-1)))
+        for received in (capacity.TLS_BUFFER_BYTES, 2**20):
+            capacity.widen(writer.transport, received)
+            sizes.append(len(writer.transport._ssl_protocol.get_buffer(-1)))
         writer.transport.abort()
         return sizes
 
-    usual, widened = background.run(buffer_sizes())
-    assert usual == capacity.TLS_BUFFER_BYTES < widened
+    usual, after_a_little, widened = background.run(buffer_sizes())
+    assert usual == after_a_little == capacity.TLS_BUFFER_BYTES < widened
 
 
 def test_a_watch_that_is_ended_after_each_event_resumes_without_a_failure(cluster, gateway, client):

@@ -8,13 +8,14 @@ from prometheus_client import generate_latest
 from kube_vitals.inputs import claims
 from kube_vitals.inputs.cluster import watching
 from kube_vitals.inputs.context import Context
+from kube_vitals.inputs.inflight import poller
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.kube.credentials import Credentials
 from kube_vitals.outputs.collector import Activity, VitalsCollector
 from kube_vitals.settings import Settings
 from kube_vitals.signals.vitals import Vitals
-from lab import background, manifests
+from lab import background, manifests, programs
 from lab.exporter import Scrape
 from lab.waiting import wait_for
 from tests.cluster.support import HOLD
@@ -71,3 +72,12 @@ def test_the_claims_task_crashes_once_and_carries_on(cluster, context, monkeypat
     context.vitals.finalizers.claim_users["default", "first"] = ["from before the crash"]
     wait_for(lambda: context.vitals.finalizers.claim_users["default", "first"] == [], "the claim to be read again")
     assert context.vitals.task_crashes["claims"] == 1
+
+
+@pytest.mark.skipif(programs.KUBERNETES_MINOR < 28, reason="the page lists requests in flight from 1.28")
+def test_while_the_reader_of_requests_in_flight_crashes_no_server_counts_as_read(context, monkeypatch):
+    wait_for(lambda: value(context, "inflight_apiservers_read"), "the page to be read")
+    with monkeypatch.context() as planted:
+        planted.setattr(poller, "parse", lambda _: 1 / 0)
+        wait_for(lambda: value(context, "inflight_apiservers_read") == 0, "the crash to show")
+    wait_for(lambda: value(context, "inflight_apiservers_read"), "the page to be read again")

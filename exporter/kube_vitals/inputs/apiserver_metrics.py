@@ -153,7 +153,7 @@ async def read_once(context: Context) -> None:
     try:
         headers = {"Accept": "text/plain", "Accept-Encoding": "gzip"}
         async with client.open("get", "/metrics", headers=headers, timeout=20, pool="fresh") as exchange:
-            async for chunk in exchange.response.content.iter_any():
+            while chunk := await exchange.next_chunk():
                 parser.feed(chunk)
                 await asyncio.sleep(0)  # one packet can inflate to megabytes
         vitals.observe_server_metrics(parser.finish())

@@ -52,7 +52,7 @@ async def _list(context: Context, type_: ResourceType) -> int:
             "list", served.path(namespace), {"resourceVersion": "0"}, _HEADERS, timeout=_SILENCE_LIMIT
         )
         async with request as exchange:
-            async for chunk in exchange.response.content.iter_any():
+            while chunk := await exchange.next_chunk():
                 size += len(chunk)
                 exchange.allow(_SILENCE_LIMIT)
                 await asyncio.sleep(0)  # one packet can inflate to megabytes

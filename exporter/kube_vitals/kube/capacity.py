@@ -4,9 +4,11 @@ import resource
 from asyncio import BaseTransport, sslproto
 from contextlib import suppress
 
-# One TLS record, where asyncio's default is 256 KiB for each connection.
-TLS_BUFFER_BYTES = 16 * 1024
+# Most watches are nearly silent. asyncio's default is 256 KiB for each connection.
+TLS_BUFFER_BYTES = 2 * 1024
 _BULK_TLS_BUFFER_BYTES = 128 * 1024
+# A response that has filled its buffer this often gets a larger one.
+_FILLS_BEFORE_WIDENING = 32
 _OPEN_FILES = 10_240
 
 
@@ -21,7 +23,8 @@ def prepare() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def widen(transport: BaseTransport | None) -> None:
-    """Read a long list in larger steps, which spares turns of the event loop. Few types are large enough to need it."""
-    if protocol := getattr(transport, "_ssl_protocol", None):
-        protocol.max_size = _BULK_TLS_BUFFER_BYTES
+def widen(transport: BaseTransport | None, received: int) -> None:
+    """Read a long response in larger steps, which spares turns of the event loop. Few types are that large or busy."""
+    protocol = getattr(transport, "_ssl_protocol", None)
+    if protocol and received > _FILLS_BEFORE_WIDENING * protocol.max_size:
+        protocol.max_size = min(4 * protocol.max_size, _BULK_TLS_BUFFER_BYTES)

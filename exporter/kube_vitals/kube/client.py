@@ -57,24 +57,28 @@ class Exchange:
     def __init__(self, deadline: asyncio.Timeout) -> None:
         self._deadline = deadline
         self._cut = False
+        self._received = 0
 
     def allow(self, seconds: float) -> None:
         if not self._cut and not self._deadline.expired():
             self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
 
-    def expect_bulk(self) -> None:
+    async def next_chunk(self) -> bytes:
+        """Empty at the end."""
+        chunk = await self.response.content.readany()
+        self._received += len(chunk)
         if connection := self.response.connection:
-            capacity.widen(connection.transport)
+            capacity.widen(connection.transport, self._received)
+        return chunk
 
     def cut(self) -> None:
         self.allow(0)
         self._cut = True
 
     async def read(self, limit: int = MAX_BODY_BYTES, limit_name: str = "body_size") -> bytes:
-        chunks, size = [], 0
-        async for chunk in self.response.content.iter_any():
-            size += len(chunk)
-            if size > limit:
+        chunks = []
+        while chunk := await self.next_chunk():
+            if self._received > limit:
                 raise TooLargeError(limit_name, limit)
             chunks.append(chunk)
         return b"".join(chunks)

@@ -29,7 +29,6 @@ _WATCH_OVERRUN = 10.0
 _HEALTHY_WATCH = 5.0
 # A type's watch cache starts on first use and answers 429 meanwhile. That is no failure unless it goes on.
 _QUIET_WARM_UP_TRIES = 3
-_BULK_OBJECTS = 1000
 _STREAMING_LIST = {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
 
 
@@ -171,7 +170,7 @@ class Informer(Generic[T]):
         fresh: Cache[T] | None = Cache() if self._version is None else None
         if fresh is None:
             watching()
-        while chunk := await exchange.response.content.readany():
+        while chunk := await exchange.next_chunk():
             for frame in framer.feed(chunk):
                 kind, version, key, item = decode(frame)
                 if fresh is None:
@@ -188,8 +187,6 @@ class Informer(Generic[T]):
             if fresh is not None:
                 self.cache.progress_at = self._clock.monotonic()
                 exchange.allow(_SILENCE_LIMIT)
-                if fresh.objects > _BULK_OBJECTS:
-                    exchange.expect_bulk()
             chunk = frame = b""  # hundreds of idle watches must not each hold their last bytes
         if framer.mid_frame:
             raise ApiError(Reason.UNAVAILABLE, "the watch was cut in the middle of an event")

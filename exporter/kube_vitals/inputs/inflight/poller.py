@@ -12,7 +12,7 @@ from kube_vitals.inputs.inflight.servers import ServerLines
 from kube_vitals.kube.client import Line
 from kube_vitals.kube.errors import ApiError, TooLargeError
 from kube_vitals.model.inflight import PATH, Page
-from kube_vitals.model.sync import Reason
+from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.signals.inflight import InflightSignal
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,10 @@ class Poller:
                 except ApiError as error:
                     pause = self._note_failure(error)
                 await self._client.pacing.rest(pause)
+        except Exception:
+            # Or the last page would pass for current, and a crash on the first would hold up readiness for ever.
+            self._signal.note_failure(Failure(Reason.OTHER, "the task that reads the page crashed; see the log"))
+            raise
         finally:
             await self._lines.close()
 
@@ -82,7 +86,6 @@ class Poller:
         asked = clock.monotonic()
         async with self._client.open("get", PATH, params, timeout=_TIMEOUT, pool=line) as exchange:
             answered = clock.monotonic()
-            exchange.expect_bulk()
             body = await exchange.read(MAX_PAGE_BYTES, "inflight_page_size")
         self._pacing.answered(len(body), answered - asked, clock.monotonic() - answered)
         return parse(body)
