@@ -6,10 +6,10 @@ import json
 import secrets
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from lab import programs
 from lab.api import Api, Json, fetch
@@ -25,14 +25,18 @@ _CONTROLLERS = (
     "pvc-protection,clusterrole-aggregation"
 )
 _USERS = ("admin", "system:kube-controller-manager", "system:kube-scheduler")
+# Go spends a quarter less CPU with one thread and fewer collections.
+FRUGAL = {"GOGC": "400", "GOMAXPROCS": "1"}
 
 
 class ApiServer(Process):
-    def __init__(self, command: Sequence[str | Path], log: Path, admin_token: str, ca: Authority) -> None:
+    def __init__(
+        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str], admin_token: str, ca: Authority
+    ) -> None:
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.api = Api(self.url, admin_token, ca.client_context())
-        super().__init__([*command, f"--secure-port={self.port}"], log)
+        super().__init__([*command, f"--secure-port={self.port}"], log, env)
 
     def wait_ready(self) -> None:
         self.wait_until(lambda: self.api.raw("/readyz") and self.api.raw("/api/v1/namespaces/default"))
@@ -40,6 +44,9 @@ class ApiServer(Process):
 
 class Cluster:
     """Use as a context manager. Whatever is entered on `stack` stops with the cluster."""
+
+    # For the control plane's programs. Tests run several at once and set FRUGAL; benchmarks keep Go's defaults.
+    env: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, apiserver_flags: Sequence[str] = ()) -> None:
         self._apiserver_flags = list(apiserver_flags)
@@ -136,7 +143,8 @@ class Cluster:
             f"--tls-private-key-file={self.folder}/serving.key",
             *self._apiserver_flags,
         ]
-        server = self.stack.enter_context(ApiServer(command, self.path("apiserver.log"), self.tokens["admin"], self.ca))
+        server = ApiServer(command, self.path("apiserver.log"), self.env, self.tokens["admin"], self.ca)
+        self.stack.enter_context(server)
         server.wait_ready()
         return server
 
@@ -152,7 +160,7 @@ class Cluster:
     def _start_component(self, name: str, flags: Sequence[str], url: str | None, token: str | None) -> Process:
         kubeconfig = self.kubeconfig(token or self.tokens[f"system:{name}"], url)
         command = [programs.find(name), f"--kubeconfig={kubeconfig}", "--secure-port=0", *flags]
-        return self.stack.enter_context(Process(command, self.path(f"{name}.log")))
+        return self.stack.enter_context(Process(command, self.path(f"{name}.log"), self.env))
 
     def _write_credentials(self) -> None:
         self.ca_file = self.folder / "ca.crt"
@@ -176,5 +184,5 @@ class Cluster:
             "--quota-backend-bytes=8000000000",
             "--experimental-watch-progress-notify-interval=5s",
         ]
-        self.etcd = self.stack.enter_context(Process(command, self.path("etcd.log")))
+        self.etcd = self.stack.enter_context(Process(command, self.path("etcd.log"), self.env))
         self.etcd.wait_until(lambda: fetch(f"{self.etcd_url}/health"))

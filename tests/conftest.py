@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import settings
 
-from lab.cluster import Cluster
+from lab.cluster import FRUGAL, Cluster
 
+Cluster.env = FRUGAL
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
