@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 # The API server ends a watch whose reader holds it up. Sockets buffer far more than this, and one that has
 # anything to read is never left waiting: the loop dozes only once it has caught up.
-_DOZE = 0.005
+_DOZE = 0.02
 
 
 class DozingSelector(selectors.DefaultSelector):
