@@ -171,7 +171,9 @@ def _words(survey: Survey, kind: Kind, about: Locks, trouble: str) -> Words:
     if first.required:
         evidence.append("it is a required lease")
     if others:
-        evidence.append(f"so do its controller's other locks: {listing([other.ref.name for other in others], 3)}")
+        evidence.append(
+            f"the same goes for its controller's other locks: {listing([other.ref.name for other in others], 3)}"
+        )
     if lock and not lock.deleted_at:
         evidence += _history(lock, about.slowest, survey.once(_audited).get(ref))
         if lock.record.holder and (about.slowest or kind is kinds.LEADER_FLAPPING):
