@@ -1,13 +1,10 @@
 """What the controllers signal adds, against the same exporter without it: python -m benchmarks.controllers"""
 
 import argparse
-import compileall
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import kube_vitals
-from benchmarks.subjects import cpu_seconds, resident_mib
+from benchmarks.subjects import compile_bytecode, cpu_seconds, resident_mib
 from benchmarks.workload import OBJECTS_PER_NAMESPACE, Workload
 from lab import manifests
 from lab.cluster import Cluster
@@ -88,7 +85,7 @@ def main() -> None:
     parser.add_argument("--rest", type=float, default=120, help="seconds to idle, for the request rate")
     options = parser.parse_args()
 
-    compileall.compile_dir(Path(kube_vitals.__file__).parent, quiet=1)
+    compile_bytecode()
     with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
         _stage_controllers(cluster, options.controllers)
         load = Workload(cluster)

@@ -71,7 +71,7 @@ class Subject(Process):
 
 
 @cache
-def _compile_bytecode() -> None:
+def compile_bytecode() -> None:
     """As pip does for users. Compiling on import would double the CPU of a start, and leave 5 MiB behind."""
     for folder in (Path(kube_vitals.__file__).parent, sysconfig.get_path("purelib")):
         compileall.compile_dir(folder, quiet=2)
@@ -81,7 +81,7 @@ class KubeVitals(Subject):
     name = "kube-vitals"
 
     def __init__(self, cluster: Cluster, *flags: str) -> None:
-        _compile_bytecode()
+        compile_bytecode()
         port = free_port()
         super().__init__(cluster, [*COMMAND, "serve", f"--web.listen-address=127.0.0.1:{port}", *flags], port)
 

@@ -4,8 +4,9 @@ from lab.monitoring import SHORT_WINDOWS, Monitoring
 from lab.waiting import wait_for
 from tests.cluster.support import HOLD, stuck_config_map
 
-FIRST_HALF = ("--resources.include=pods,*.apps", "--no-collector.webhooks")
-SECOND_HALF = ("--resources.exclude=pods,*.apps", "--no-collector.leases")
+WORKLOADS = "pods,*.apps,*.rbac.authorization.k8s.io"
+FIRST_HALF = (f"--resources.include={WORKLOADS}", "--no-collector.webhooks")
+SECOND_HALF = (f"--resources.exclude={WORKLOADS}", "--no-collector.leases", "--no-collector.controllers")
 # Each belongs to one half.
 SPLIT = (
     "informer_synced",
