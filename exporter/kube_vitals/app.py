@@ -18,6 +18,7 @@ from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.kube.credentials import Credentials
 from kube_vitals.kube.discovery import Discoverer
 from kube_vitals.kube.errors import ApiError
+from kube_vitals.kube.pacing import wait
 from kube_vitals.model import text
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.resources import Discovery
@@ -37,6 +38,7 @@ _CHECK_OVERTIME = 60.0
 _CHECK_GIVES_UP_AFTER = 3.0
 _CHECK_TICK = 0.1
 _PROGRESS_INTERVAL = 5.0
+_COLLECTION_INTERVAL = 60.0
 
 
 @asynccontextmanager
@@ -72,8 +74,17 @@ async def serve(settings: Settings) -> None:
         await running.enter_async_context(serving.listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})
         gc.freeze()  # what was imported stays, so the collector need not walk it again
-        await stopping.wait()
+        await _collect_garbage_until(stopping)
         log.info("stopping")
+
+
+async def _collect_garbage_until(stopping: asyncio.Event) -> None:
+    """A broken connection leaves cycles of old objects, which the raised threshold would let pile up for days."""
+    while True:
+        await wait(stopping, _COLLECTION_INTERVAL)
+        if stopping.is_set():
+            return
+        gc.collect()
 
 
 async def check(settings: Settings, duration: float, show_progress: Callable[[str], None]) -> Report:
