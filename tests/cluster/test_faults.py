@@ -7,7 +7,7 @@ import time
 import pytest
 from aiohttp import web
 
-from lab import manifests
+from lab import background, manifests
 from lab.gateway import Gateway, expired_watch, status
 from lab.incidents.scene import Scene
 from lab.waiting import wait_for
@@ -107,6 +107,9 @@ def test_types_that_never_answer_hold_up_neither_the_others_nor_readiness(gatewa
         if request.path.startswith(("/apis/apps/v1/", "/apis/rbac.authorization.k8s.io/v1/", "/api/v1/secrets")):
             await answering.wait()
 
+    async def answer():
+        answering.set()
+
     gateway.fault = hang
     exporter = start_exporter(url=gateway.url)
     scrape = exporter.expect("informer_synced", 1, resource="pods")
@@ -114,7 +117,8 @@ def test_types_that_never_answer_hold_up_neither_the_others_nor_readiness(gatewa
     assert scrape.value("informer_failing", **SECRETS) is None, "it was ready before the time-out"
     with scene.without_false_verdicts(exporter):
         exporter.expect("informer_failing", 1, reason="timeout", **SECRETS)
-        gateway.fault = None
+        # Some types have asked again by now, and the fault is over only once those are answered too.
+        background.run(answer())
 
 
 def test_rights_are_revoked_and_restored(cluster, gateway, scene, start_exporter):

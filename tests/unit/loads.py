@@ -70,6 +70,7 @@ class LoadWorld(World):
         self.signal, self.controllers = self.vitals.get(InflightSignal), self.vitals.get(ControllerSignal)
         self.requests = []
         self.secrets_mib = 0
+        self.server_restarts_at = math.inf
         self.on_step = lambda: None
         self._servers, self._balancer, self._random = servers, balancer, random.Random(1)
         self._turns, self._metrics_due = itertools.cycle(range(servers)), 0
@@ -147,7 +148,10 @@ class LoadWorld(World):
 
     def _read_metrics(self, now):
         self._metrics_due, server = now + 30, self._random.randrange(self._servers)
-        counted = [one.counted - one.began for one in self.requests if one.server == server and one.counted <= now]
+        restarted = now >= self.server_restarts_at
+        since, process = (self.server_restarts_at, EPOCH + self.server_restarts_at) if restarted else (0, server + 1)
+        served = (one for one in self.requests if one.server == server)
+        counted = [one.counted - one.began for one in served if since <= one.counted <= now]
         name, labels = "apiserver_watch_list_duration_seconds", 'group="",resource="secrets"'
         lines = [
             f"{name}_count{{{labels}}} {len(counted)}",
@@ -155,7 +159,7 @@ class LoadWorld(World):
             f'{name}_bucket{{{labels},le="0.8"}} {sum(seconds <= 0.8 for seconds in counted)}',
             f"apiserver_resource_size_estimate_bytes{{{labels}}} {self.secrets_mib * MIB or -1}",
         ]
-        self.server_metrics("\n".join(lines), process=server + 1)
+        self.server_metrics("\n".join(lines), process=process)
 
     def _write_pods(self, now):
         for workload, manifest in self._workloads.items():

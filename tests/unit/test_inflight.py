@@ -74,6 +74,18 @@ def test_a_stream_that_is_cut_and_begun_again_is_one_sync(world):
     assert (world.state().syncs, world.state().duration) == (1, pytest.approx(51, abs=1.5))
 
 
+@pytest.mark.parametrize("restart", range(31, 61, 6))
+def test_a_stream_that_a_restart_of_the_api_server_cuts_is_confirmed_soon_after_its_retry(world, restart):
+    world.server_restarts_at = restart
+    world.run(restart - 8)
+    world.stream(restart - 7, 7, complete=False)
+    world.stream(restart + 4, 10)
+    assert "synced" not in world.states_until(restart + 13)
+    assert world.states_until(restart + 30)[-1] == "synced"
+    state = world.play(restart + 200).state()
+    assert (state.synced, state.syncs, state.duration) == (True, 1, pytest.approx(21, abs=1.5))
+
+
 @pytest.mark.parametrize("streaming", [True, False])
 def test_a_controller_that_is_killed_while_it_loads_is_one_incident_through_every_back_off(world, streaming):
     world.secrets_mib = 287

@@ -98,7 +98,7 @@ class Parser:
             if counter := _policy_error(name, labels):
                 reading.counters[counter] += value
         elif name == "process_start_time_seconds":
-            reading.process = str(value)
+            reading.process, reading.started = str(value), value
         elif value >= 0:  # -1 stands for "not known"
             if name.endswith("_objects"):
                 reading.objects[_type(labels)] = value

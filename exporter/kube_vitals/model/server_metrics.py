@@ -50,3 +50,5 @@ class ServerMetrics:
     counters: Counters = field(default_factory=lambda: defaultdict(float))
     objects: dict[ResourceType, float] = field(default_factory=dict)
     sizes: dict[ResourceType, float] = field(default_factory=dict)
+    # That start time as a Unix time.
+    started: float = 0

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.model.server_metrics import QUICK_WATCH_LIST_SECONDS, Counters, WatchListCounter
+from kube_vitals.model.server_metrics import QUICK_WATCH_LIST_SECONDS, ServerMetrics, WatchListCounter
+from kube_vitals.signals.increments import Increments
 from kube_vitals.signals.inflight.attempts import Attempt, Outcome
 
 _KEPT_SECONDS = 600
@@ -21,6 +22,8 @@ _FEW_QUICK_LISTS = 3
 class _Rise:
     """The streaming lists of one type that one server completed between two reads, less those already matched."""
 
+    # When that server's process started.
+    started: float
     since: float
     until: float
     slow: float
@@ -32,12 +35,17 @@ class _Rise:
 class WatchListHistogram:
     def __init__(self) -> None:
         self.read_at = 0.0
+        self._newest_start = 0.0
         self._rises: dict[ResourceType, list[_Rise]] = {}
         # Process -> the time that its increments cover.
         self._covered: dict[str, tuple[float, float]] = {}
 
-    def observe(self, process: str, risen: Counters, since: float, now: float) -> None:
-        self.read_at = now
+    def observe(self, reading: ServerMetrics, increments: Increments, now: float) -> None:
+        process, started, (risen, since) = reading.process, reading.started, increments
+        # Every client loads again after a restart, often before the new process is first read.
+        if process not in self._covered and 0 < self.read_at < started + _CLOCK_SLACK:
+            risen, since = reading.counters, started
+        self.read_at, self._newest_start = now, max(self._newest_start, started)
         self._covered = {name: span for name, span in self._covered.items() if now - span[1] < _KEPT_SECONDS}
         self._covered[process] = (self._covered.get(process, (now, now))[0], now)
         self._rises = {
@@ -49,7 +57,8 @@ class WatchListHistogram:
             if isinstance(key, WatchListCounter) and key.what == "count":
                 quick, seconds = (risen.get(WatchListCounter(key.type, what), 0) for what in ("quick", "sum"))
                 if lists > quick:
-                    self._rises.setdefault(key.type, []).append(_Rise(since, now, lists - quick, quick, seconds))
+                    rise = _Rise(started, since, now, lists - quick, quick, seconds)
+                    self._rises.setdefault(key.type, []).append(rise)
 
     def servers_at_once(self) -> int:
         """A server that restarts is a new process too, so only those count that were read after the newest appeared."""
@@ -68,7 +77,9 @@ class WatchListHistogram:
         for stream in streams:
             if stream.ended and stream.complete is None and not stream.contested:
                 counted_by = _counted_by(stream)
-                if sum(first <= stream.last_seen and last >= counted_by for first, last in spans) >= servers:
+                lost_its_server = servers == 1 and stream.began < self._newest_start <= counted_by
+                looked = sum(first <= stream.last_seen and last >= counted_by for first, last in spans)
+                if lost_its_server or looked >= servers:
                     stream.complete = False
 
 
@@ -78,6 +89,8 @@ def _counted_by(stream: Attempt) -> float:
 
 
 def _fits(stream: Attempt, rise: _Rise) -> bool:
+    if stream.began < rise.started:
+        return False
     in_time = rise.until >= stream.last_seen - _CLOCK_SLACK and rise.since <= _counted_by(stream)
     # Where there is only one slow list, a much longer one is another client's.
     least = rise.seconds - rise.quick * QUICK_WATCH_LIST_SECONDS if rise.slow == 1 else 0

@@ -186,7 +186,9 @@ class LoadHistory:
         )
 
     def _next_began(self, attempt: Attempt) -> float | None:
-        later = (other for other in self.pending if other.streaming == attempt.streaming and other.looks_like_a_load)
+        # A retry can be confirmed while the attempt before it still waits for the histogram.
+        others = (*self.pending, *(sync.attempt for sync in self.syncs))
+        later = (other for other in others if other.streaming == attempt.streaming and other.looks_like_a_load)
         return min((other.began for other in later if other.began >= attempt.last_seen), default=None)
 
     def _restart_within(self) -> float:

@@ -86,7 +86,7 @@ class InflightSignal(Signal):
         self.failure, self._tracker.complete_since = failure, None
 
     def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
-        self._tracker.observe_histogram(reading.process, increments.counters, increments.since, self._clock.now())
+        self._tracker.observe_histogram(reading, increments, self._clock.now())
 
     def is_busy(self) -> bool:
         """Whether a controller is starting or loading."""

@@ -6,7 +6,8 @@ from functools import cache
 
 from kube_vitals.model.inflight import BulkRead, Collection, Page
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.model.server_metrics import Counters
+from kube_vitals.model.server_metrics import ServerMetrics
+from kube_vitals.signals.increments import Increments
 from kube_vitals.signals.inflight.accounts import COMPONENTS, Accounts, Life
 from kube_vitals.signals.inflight.attempts import SHORTEST_LOAD, Attempt
 from kube_vitals.signals.inflight.histogram import WatchListHistogram
@@ -65,8 +66,8 @@ class LoadTracker:
                 attempt.missed(server, now, servers.misses_to_end)
         self._settle(now, lives)
 
-    def observe_histogram(self, process: str, risen: Counters, since: float, now: float) -> None:
-        self._histogram.observe(process, risen, since, now)
+    def observe_histogram(self, reading: ServerMetrics, increments: Increments, now: float) -> None:
+        self._histogram.observe(reading, increments, now)
         self.servers.at_least(self._histogram.servers_at_once(), now)
         self._settle(now, cache(self._accounts.lives))
 
