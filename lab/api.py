@@ -6,8 +6,10 @@ import re
 import ssl
 import urllib.error
 import urllib.request
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
+
+import urllib3
 
 Json = dict[str, Any]
 
@@ -56,15 +58,29 @@ def object_path(manifest: Json) -> str:
 
 
 class Api:
+    """It keeps its connections, as a TLS handshake costs both ends several times what a request does."""
+
     def __init__(self, url: str, token: str, context: ssl.SSLContext, user_agent: str = "lab") -> None:
         self._url = url
-        self._context = context
+        self._pool = urllib3.PoolManager(ssl_context=context, maxsize=16, retries=False)
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": user_agent}
+
+    def reconnecting(self) -> Self:
+        """Make a connection for each request, so that a balancer chooses anew and a silenced link is left behind."""
+        self._headers["Connection"] = "close"
+        return self
 
     def raw(self, path: str, method: str = "GET", body: object = None, timeout: float = 30) -> bytes:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         data = None if body is None else json.dumps(body).encode()
-        return fetch(self._url + path, method, data, {**self._headers, "Content-Type": kind}, self._context, timeout)
+        headers = {**self._headers, "Content-Type": kind}
+        try:
+            response = self._pool.request(method, self._url + path, body=data, headers=headers, timeout=timeout)
+        except urllib3.exceptions.HTTPError as error:
+            raise OSError(repr(error)) from error
+        if response.status >= 400:
+            raise ApiError(response.status, response.data.decode(errors="replace"))
+        return response.data
 
     def request(self, path: str, method: str = "GET", body: object = None, timeout: float = 30) -> Json:
         answer: Json = json.loads(self.raw(path, method, body, timeout))

@@ -94,7 +94,8 @@ class Cluster:
         return path
 
     def client(self, token: str | None = None, url: str | None = None, user_agent: str = "lab") -> Api:
-        return Api(url or self.url, token or self.tokens["admin"], self.ca.client_context(), user_agent)
+        api = Api(url or self.url, token or self.tokens["admin"], self.ca.client_context(), user_agent)
+        return api.reconnecting() if url else api
 
     def token(self, namespace: str, service_account: str) -> str:
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
