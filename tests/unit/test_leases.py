@@ -8,6 +8,7 @@ from kube_vitals.model.objects import FullObject, Lease
 from kube_vitals.model.records import LockRecord
 from kube_vitals.model.resources import CONFIG_MAPS, ENDPOINTS
 from kube_vitals.signals.diagnosis.detectors.leases import advised_timing
+from kube_vitals.signals.leases.lock import Lock
 from lab import manifests
 from tests.unit.world import World, decoded
 
@@ -249,3 +250,14 @@ def test_the_audit_stream_is_told_only_what_the_watches_know(world):
     assert [signal.is_leader_lock(ref) for ref in (leader.ref, mutex.ref, plain, unseen)] == [True, False, False, None]
     signal.feeds[CONFIG_MAPS, ""].cache.sync.synced = False
     assert signal.is_leader_lock(plain) is None
+
+
+@pytest.mark.parametrize(
+    ("written", "renewed", "age"),
+    [(-DAY, -2, 2), (-DAY, -60, 60), (-DAY, 1, 0), (-2, -3600, 2), (-60, 3600, 60)],
+    ids=["1.24, healthy", "1.24, dead", "1.24, a little ahead", "clock behind", "clock ahead"],
+)
+def test_the_age_of_a_lock_that_is_first_seen(clock, written, renewed, age):
+    now = clock.now()
+    record = LockRecord("host-a_1", 15, now - DAY, now + renewed, written=now + written)
+    assert Lock(CONFIG_MAPS.ref("ops", "lock"), record, clock).age == age

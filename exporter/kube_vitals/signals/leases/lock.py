@@ -20,6 +20,13 @@ def host_of(holder: str) -> str:
     return holder.partition("_")[0] or holder
 
 
+def _last_write(record: LockRecord, now: float) -> float:
+    """Before Kubernetes 1.25, a renewal does not move the API server's time of the write."""
+    if record.written and record.renewed and record.written < record.renewed <= now + record.duration:
+        return record.renewed
+    return record.written or record.renewed or now
+
+
 class Lock:
     def __init__(self, ref: ObjectRef, record: LockRecord, clock: Clock) -> None:
         self.ref = ref
@@ -37,8 +44,7 @@ class Lock:
         self._samples: deque[tuple[float, float]] = deque(maxlen=150)
         self._hosts: deque[str] = deque([host_of(record.holder)] if record.holder else [], maxlen=16)
         self._cadence = self._new_cadence()
-        last_write = record.written or record.renewed or clock.now()
-        self.age_at_first_sight: float | None = max(0, clock.now() - last_write)
+        self.age_at_first_sight: float | None = max(0, clock.now() - _last_write(record, clock.now()))
         self._changed_at = clock.monotonic() - self.age_at_first_sight
 
     @property
