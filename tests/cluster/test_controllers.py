@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lab import manifests
+from lab import manifests, programs
 from lab.exporter import Exporter, run
 from lab.incidents.controllers import (
     RBAC,
@@ -174,7 +174,8 @@ def test_new_work_with_no_status_is_a_stall_and_no_work_is_not(cluster, kubeconf
     slow.answer(new)
     exporter.expect("controller_state", 1, workload="stalling", state="running")
 
-    cluster.api.patch(old, {"spec": {"size": 2}})
+    # Before 1.25, only a new field moves the time in managedFields.
+    cluster.api.patch(old, {"spec": {"size" if programs.KUBERNETES_MINOR >= 25 else "colour": 2}})
     assert "stalling/old was changed" in evidence(wait_for_finding(exporter, "controller_stalled", "stalling"))
     slow.answer(old)
     exporter.expect("controller_state", 1, workload="stalling", state="running")

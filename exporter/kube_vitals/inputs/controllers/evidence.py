@@ -147,7 +147,8 @@ class Evidence:
             served = discovery.types.get(type_) if discovery else None
             due = sorted(writes.unanswered().items(), key=lambda item: item[1].since)[:_CONFIRMED_PER_TYPE]
             for key, waiting in due if signal.is_watched(type_) else ():
-                if not served or waiting.confirmed or waiting.since > horizon or reads == _CONFIRMATIONS_PER_ROUND:
+                is_known = waiting.confirmed and not waiting.touched
+                if not served or is_known or waiting.since > horizon or reads == _CONFIRMATIONS_PER_ROUND:
                     continue
                 if ownership.of_status(type_, writes.manager, key[0]):
                     reads += 1

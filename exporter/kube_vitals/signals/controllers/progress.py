@@ -21,6 +21,8 @@ class Waiting(NamedTuple):
     changed: bool
     # Whether a read of the whole object showed it waiting. Metadata only gives the suspicion.
     confirmed: bool = False
+    # Whether it was written to since that read. Before Kubernetes 1.25, a new status leaves no trace in metadata.
+    touched: bool = False
 
 
 class _Fields(msgspec.Struct):
@@ -77,7 +79,7 @@ class StatusWrites:
                 self.last, self.manager = written, manager
         known = self.waiting.pop(key, None)
         if waiting:
-            self.waiting[key] = known if known and written < known.since else waiting
+            self.waiting[key] = known._replace(touched=known.changed) if known and written < known.since else waiting
         if self.waiting:
             self._prune()
 
@@ -96,7 +98,7 @@ class StatusWrites:
         if not waits:
             self.waiting.pop(key, None)
         elif key in self.waiting:
-            self.waiting[key] = self.waiting[key]._replace(confirmed=True)
+            self.waiting[key] = self.waiting[key]._replace(confirmed=True, touched=False)
 
     def _prune(self) -> None:
         for key in [key for key, waiting in self.waiting.items() if waiting.since < self.last - _PASSED_OVER_AFTER]:
