@@ -221,7 +221,7 @@ def test_an_event_that_names_a_webhook_with_no_configuration_counts_if_its_count
             admission.event(workload, "FailedCreate", f'Error creating: failed calling webhook "{webhook}": boom')
         )
     assert "filed.example.com" in str(wait_for_finding(exporter, "workload_blocked", "held", has_causes)["causes"])
-    assert exporter.scrape().value("webhook_blocked_workloads", namespace="filed") == 1
+    exporter.expect("webhook_blocked_workloads", 1, namespace="filed")
 
 
 def test_a_detach_error_holds_the_attachment_which_holds_the_volume(cluster, exporter):

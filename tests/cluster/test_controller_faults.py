@@ -66,16 +66,16 @@ def test_rights_are_revoked_and_restored(cluster, scene, exporter):
     exporter.expect("inflight_apiservers_read", int(programs.KUBERNETES_MINOR >= 28), timeout=45)
 
 
+@pytest.mark.skipif(programs.KUBERNETES_MINOR < 28, reason="older API servers do not list what they are serving")
 def test_the_api_server_restarts_in_the_middle_of_a_load(cluster, stack, scene, exporter):
     loading.create_secrets(cluster, "default", 80)
     node = stack.enter_context(Node(cluster))
     link = stack.enter_context(Link(cluster.apiserver.port, bytes_per_second=1_500_000))
     loading.start_bare_loader(cluster, node, link)
     load = {"source": "inflight", "resource": "secrets"}
-    visible = programs.KUBERNETES_MINOR >= 28
     with scene.without_false_findings(exporter):
         (run,) = wait_for(lambda: node.runs(loading.deployment("default", "loader")), "the loader to start")
-        exporter.expect("informer_synced", 0 if visible else None, **load)
+        exporter.expect("informer_synced", 0, **load)
         restart_api_server(cluster)
 
         def synced_by_its_log():
@@ -85,5 +85,5 @@ def test_the_api_server_restarts_in_the_middle_of_a_load(cluster, stack, scene, 
             return done
 
         wait_for(synced_by_its_log, "the client to load again", 120, interval=1)
-        exporter.expect("informer_synced", 1 if visible else None, timeout=45, **load)
+        exporter.expect("informer_synced", 1, timeout=45, **load)
     assert [finding["kind"] for finding in exporter.report()["findings"] if "informer_not" in finding["kind"]] == []

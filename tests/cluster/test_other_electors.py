@@ -70,6 +70,7 @@ def stopped(cluster, staged):
         elector.stop() if isinstance(elector, Repeater) else elector.kill()
 
 
+@pytest.mark.skipif(programs.KUBERNETES_MINOR < 25, reason="older API servers do not record when a renewal arrives")
 def test_fixed_rate_holders_show_their_latency_even_past_the_cap(staged, stopped):
     exporter = staged.exporter
     wait_for(

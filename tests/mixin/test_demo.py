@@ -42,6 +42,13 @@ if programs.KUBERNETES_MINOR < 34:  # no size estimates or streaming lists
         ("informers/Largest types", "C"),
         ("informers/Slowest syncs", "C"),
         ("informers/Streaming list duration", "A"),
+        *(("controllers/Load against the memory limit", ref) for ref in "AB"),
+    }
+SEES_LOADS = programs.KUBERNETES_MINOR >= 28
+if not SEES_LOADS:
+    NOTHING_TO_SHOW |= {
+        (panel, "A")
+        for panel in ("controllers/Syncs", "informers/Controllers seen", "informers/Informers that are not synced")
     }
 
 
@@ -126,7 +133,8 @@ def test_each_incident_is_one_notification_and_the_first_names_deployment_type_t
     notifications = " ".join(running.first_output.split()).split("FIRING")[1:]
     (killed,) = (each for each in notifications if loading.CONTROLLER in each)
     assert f"Deployment {loading.NAMESPACE}/{loading.CONTROLLER} is killed for memory" in killed
-    assert re.search(r"\b\d+s\b", killed) and "loads secrets" in killed and "48Mi" in killed.replace(" ", "")
+    assert re.search(r"\b\d+s\b", killed) and "48Mi" in killed.replace(" ", "")
+    assert ("loads secrets" in killed) == SEES_LOADS
     assert "error expanding template" not in running.first_output
 
 
@@ -142,7 +150,8 @@ def test_the_links_in_each_notification_open_its_incident_and_its_runbook(runnin
 def test_the_controllers_page_draws_its_kills_and_loads(running):
     path = f"controllers/{loading.NAMESPACE}/Deployment/{loading.CONTROLLER}"
     page = fetch(running.url("Status page") + path).decode()
-    assert all(words in page for words in ("Loads of secrets", "its process died", "OOMKilled after"))
+    assert "OOMKilled after" in page
+    assert all(words in page for words in ("Loads of secrets", "its process died")) == SEES_LOADS
 
 
 def test_prometheus_holds_a_series_for_each_finding(running):
