@@ -174,6 +174,16 @@ def test_of_three_workloads_on_one_account_only_the_one_that_dies_with_the_load_
     assert world.finding("informer_not_syncing")["incident"] == "deployments/apps/operator"
 
 
+@pytest.mark.parametrize("start", [10, 10.3, 10.6, 10.9])
+def test_a_list_that_comes_before_the_news_of_a_restart_is_no_neighbours_sync(world, start):
+    world.run(10, workload="webhook")
+    for began in (start, start + 8):
+        world.run(began, began + 8, oom=True)
+        world.list(began + 0.1, 7.8)
+    assert "synced" not in world.states_until(60)
+    assert world.state().syncs == 0
+
+
 def test_a_complete_stream_is_the_survivors_although_a_neighbour_died_with_it(world):
     world.run(10, 30, oom=True, workload="neighbour")
     world.run(10)

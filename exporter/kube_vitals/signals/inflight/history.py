@@ -69,9 +69,7 @@ class LoadHistory:
     ) -> Attempt | None:
         """The attempt whose next page a new request is. `listed` is all that the server is serving."""
         # A process that started since, after a crash or in a rollout, makes its own attempt.
-        last_start = max(
-            (life.started for life in lives or () if life.started <= request.arrived + CLOCK_SLACK), default=0
-        )
+        last_start = _last_start(lives, request)
         waiting = (attempt for attempt in self.pending if attempt.request not in listed and attempt.began >= last_start)
         return next((attempt for attempt in waiting if attempt.goes_on_with(request, server, now)), None)
 
@@ -89,6 +87,9 @@ class LoadHistory:
     ) -> None:
         """`histogram_wait` is how long after a stream's end the histogram may still tell of it."""
         for attempt in list(self.pending):
+            if attempt.requests > 1 and attempt.began < (last_start := _last_start(lives, attempt.request)):
+                # The news of a restart came late, so the new process's list was taken for a next page.
+                attempt.began = min(attempt.request.arrived, last_start + 1)
             attempt.expected = self._is_expected(attempt, lives)
             if attempt.ended:
                 histogram_pending = now < attempt.ended + attempt.seen_for / 2 + histogram_wait and histogram_wait > 0
@@ -225,6 +226,10 @@ class LoadHistory:
     def _end_spell(self) -> None:
         self.unfinished.clear()
         self._unsynced_since = None
+
+
+def _last_start(lives: Sequence[Life] | None, request: BulkRead) -> float:
+    return max((life.started for life in lives or () if life.started <= request.arrived + CLOCK_SLACK), default=0)
 
 
 def _was_outlived(fatal: Attempt, now: float, lives: Sequence[Life] | None) -> bool:
