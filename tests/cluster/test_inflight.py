@@ -85,7 +85,7 @@ def clients(cluster, staged):
     def loader(**how):
         return loading.secrets_loader(cluster, narrow_link(cluster).url, **how)
 
-    pager_url, tight = narrow_link(cluster).url, "150Mi" if loading.CAN_STREAM else "270Mi"
+    pager_url, tight = narrow_link(cluster).url, "150Mi" if loading.CAN_STREAM else "260Mi"
     pager = Program(lambda sandbox: [sys.executable, "-c", PAGER, pager_url, sandbox.token, cluster.ca_file])
     return SimpleNamespace(
         default=deploy(cluster, staged.node, "modern", loader(), tight),

@@ -159,7 +159,8 @@ def test_a_webhook_that_blocks_its_own_pods(cluster, exporter, controller_manage
     labels = configure(webhook.client_config, resource="pods")
     wait_for(lambda: refusal(cluster, manifests.pod("trial", namespace)), "a call to fail")
     cluster.api.create(manifests.deployment("hook", namespace))
-    scrape = exporter.expect("webhook_blocked_workloads", 1, namespace=namespace)
+    exporter.expect("webhook_blocked_workloads", 1, namespace=namespace)
+    scrape = exporter.expect("webhook_problem", 1, **labels)
     assert scrape.active("webhook_problem", "reason", **labels) == {"no_endpoints"}
     assert scrape.active("webhook_risk", "risk", **labels) == {"intercepts_itself"}
 

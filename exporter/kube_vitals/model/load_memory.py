@@ -10,7 +10,7 @@ _IDLE = (16 * _MIB, 64 * _MIB)
 # The cache holds each object once, and the garbage collector lets the heap grow to twice what is live.
 _STREAMING = (1.5, 2.0)
 # A classic list also holds the whole answer while it is decoded.
-_CLASSIC = (3.5, 4.2)
+_CLASSIC = (2.7, 4.2)
 
 
 class MemoryRange(NamedTuple):
