@@ -17,6 +17,8 @@ EVENTS = 10_000
 EVENTS_PER_SECOND = 400
 # At half the rate, one in this many events is sent.
 _SLOW_SAMPLE = 4
+# The API server is profiled this much longer than the events should take, since a slow machine falls behind.
+_SPARE_SECONDS = 14
 PEAK, SETTLED = "Peak memory, MiB", "Settled memory, MiB"
 SYNC_CPU, EVENT_CPU = "CPU to sync, s", f"CPU per {EVENTS:,} events, s"
 SLOW_EVENT_CPU = f"CPU per {EVENTS:,} events at half the rate, s"
@@ -39,7 +41,7 @@ def compare(cluster: Cluster, load: Workload, starters: Sequence[Callable[[], Su
                 measured = {SYNC_CPU: subject.wait_for_sync(load.namespaces)}
                 measured[SERVER_SYNC_CPU] = cpu_seconds(cluster.apiserver) - server_before
                 before = cpu_seconds(subject)
-                measured[SERVER_EVENT_CPU] = serving_seconds(cluster, events, EVENTS // EVENTS_PER_SECOND + 8)
+                measured[SERVER_EVENT_CPU] = serving_seconds(cluster, events, EVENTS // EVENTS_PER_SECOND + _SPARE_SECONDS)
                 measured |= {EVENT_CPU: cpu_seconds(subject) - before, PEAK: subject.peak_mib()}
                 before = cpu_seconds(subject)
                 load.update_pods(EVENTS // _SLOW_SAMPLE, EVENTS_PER_SECOND / 2)
