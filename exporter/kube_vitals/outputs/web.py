@@ -26,8 +26,8 @@ _JSON_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-# Between two long stretches of work, watches and probes get their turn.
-_BREATH = 0.001
+# Between two long stretches of work, watches and probes get their turn, for this share of the first stretch.
+_BREATH = 0.1
 
 
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
@@ -41,8 +41,9 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
         return report
 
     async def scrape(encode: Callable[[Collector], bytes], openmetrics: bool, compress: bool) -> bytes:
+        began = vitals.clock.monotonic()
         await latest_report()
-        await asyncio.sleep(_BREATH)
+        await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
         snapshot = collector.snapshot()
 
         def encoded() -> bytes:
