@@ -41,7 +41,9 @@ def compare(cluster: Cluster, load: Workload, starters: Sequence[Callable[[], Su
                 measured = {SYNC_CPU: subject.wait_for_sync(load.namespaces)}
                 measured[SERVER_SYNC_CPU] = cpu_seconds(cluster.apiserver) - server_before
                 before = cpu_seconds(subject)
-                measured[SERVER_EVENT_CPU] = serving_seconds(cluster, events, EVENTS // EVENTS_PER_SECOND + _SPARE_SECONDS)
+                measured[SERVER_EVENT_CPU] = serving_seconds(
+                    cluster, events, EVENTS // EVENTS_PER_SECOND + _SPARE_SECONDS
+                )
                 measured |= {EVENT_CPU: cpu_seconds(subject) - before, PEAK: subject.peak_mib()}
                 before = cpu_seconds(subject)
                 load.update_pods(EVENTS // _SLOW_SAMPLE, EVENTS_PER_SECOND / 2)

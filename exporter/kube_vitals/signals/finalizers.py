@@ -1,9 +1,11 @@
 """Objects that are being deleted, grouped by what holds them."""
 
 import heapq
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -68,6 +70,38 @@ class Overdue(NamedTuple):
     unnamed_series: int
 
 
+class _Index:
+    """Groupings that do not depend on the time. Readers share their lists, and must not change them."""
+
+    def __init__(self, sources: list[tuple[ResourceType, list[Terminating]]]) -> None:
+        self.sources = sources
+
+    def objects(self) -> Iterator[tuple[ResourceType, Terminating]]:
+        seen: set[str] = set()
+        for type_, objects in self.sources:
+            for found in objects:
+                if not found.uid or found.uid not in seen:
+                    seen.add(found.uid)
+                    yield type_, found
+
+    @cached_property
+    def alike(self) -> list[Deletion]:
+        groups = self._grouped(attrgetter("namespace", "finalizers"))
+        for group in groups:
+            group.objects.sort(key=_OLDEST_FIRST)
+        return groups
+
+    @cached_property
+    def held_alike(self) -> list[Deletion]:
+        return [group for group in self._grouped(attrgetter("finalizers", "managers")) if group.objects[0].finalizers]
+
+    def _grouped(self, likeness: Callable[[Terminating], object]) -> list[Deletion]:
+        groups: dict[tuple[ResourceType, object], list[Terminating]] = defaultdict(list)
+        for type_, found in self.objects():
+            groups[type_, likeness(found)].append(found)
+        return [Deletion(type_, objects) for (type_, _), objects in groups.items()]
+
+
 class FinalizerSignal(Signal):
     def __init__(
         self,
@@ -87,6 +121,7 @@ class FinalizerSignal(Signal):
         self._caches = caches
         self._scope = scope
         self._clock = clock
+        self._latest_index = _Index([])
 
     @classmethod
     def create(cls, vitals: "Vitals") -> Self | None:
@@ -119,17 +154,17 @@ class FinalizerSignal(Signal):
     def batches(self, stuck_after: float) -> Iterator[tuple[Deletion, bool]]:
         """What each finding on deletions is about, and whether that is stuck."""
         stuck_before = self._clock.now() - stuck_after
-        alike: dict[tuple[ResourceType, str, tuple[str, ...], bool], list[Terminating]] = defaultdict(list)
-        for type_, found in self.terminating():
-            alike[type_, found.namespace, found.finalizers, found.due <= stuck_before].append(found)
-        for (type_, _, _, stuck), objects in alike.items():
-            objects.sort(key=_OLDEST_FIRST)
-            together = Deletion(type_, objects)
-            # Those that wait for other objects each have causes of their own.
-            if len(objects) <= _SEPARATELY or together.waits_for_objects or type_ in (VOLUMES, ATTACHMENTS):
-                yield from ((Deletion(type_, [found]), stuck) for found in objects)
-            else:
-                yield together, stuck
+        for alike in self._index().alike:
+            if alike.objects[-1].due <= stuck_before:
+                yield from _batched(alike, True)
+                continue
+            first_young = bisect_right(alike.objects, stuck_before, key=_DUE)
+            yield from _batched(Deletion(alike.type, alike.objects[:first_young]), True)
+            yield from _batched(Deletion(alike.type, alike.objects[first_young:]), False)
+
+    def held_alike(self) -> list[tuple[ResourceType, list[Terminating]]]:
+        """Objects of one type, in any namespace, whose finalizers are the same and were added by the same managers."""
+        return [(group.type, group.objects) for group in self._index().held_alike]
 
     def terminating_namespaces(self) -> Iterator[tuple[Terminating, dict[str, str]]]:
         """Each with what blocks it: reason -> message."""
@@ -144,13 +179,7 @@ class FinalizerSignal(Signal):
 
     def terminating(self) -> Iterator[tuple[ResourceType, Terminating]]:
         """Every object that is being deleted, in its grace period or not; once, even if two groups serve it."""
-        yield from ((NAMESPACES, namespace) for namespace, _ in self.terminating_namespaces())
-        seen: set[str] = set()
-        for type_ in sorted(self._caches.keys() - {NAMESPACES}):
-            for found in self.of_type(type_):
-                if not found.uid or found.uid not in seen:
-                    seen.add(found.uid)
-                    yield type_, found
+        return self._index().objects()
 
     def overdue(self) -> Overdue:
         now = self._clock.now()
@@ -170,9 +199,24 @@ class FinalizerSignal(Signal):
         unnamed = sum(map(len, groups.values())) - len(named)
         return Overdue(_folded(by_age), max(0, len(groups) - MAX_SERIES), named, unnamed)
 
+    def _index(self) -> _Index:
+        """Built anew only if an object has changed. The same records compare by identity, which is quick."""
+        sources = [(NAMESPACES, [namespace for namespace, _ in self.terminating_namespaces()])]
+        sources += [(type_, self.of_type(type_)) for type_ in sorted(self._caches.keys() - {NAMESPACES})]
+        if sources != self._latest_index.sources:
+            self._latest_index = _Index(sources)
+        return self._latest_index
+
     def _trusted(self, cache: Cache[Marked] | Cache[NamespaceRecord]) -> bool:
         since = cache.sync.unsynced_since
         return since is None or self._clock.now() - since < _TRUST_UNSYNCED_FOR
+
+
+def _batched(alike: Deletion, stuck: bool) -> list[tuple[Deletion, bool]]:
+    # Those that wait for other objects each have causes of their own.
+    if len(alike.objects) <= _SEPARATELY or alike.waits_for_objects or alike.type in (VOLUMES, ATTACHMENTS):
+        return [(Deletion(alike.type, [found]), stuck) for found in alike.objects]
+    return [(alike, stuck)]
 
 
 def _folded(by_age: list[tuple[float, _HolderKey, list[Terminating]]]) -> dict[Holder, Tally]:

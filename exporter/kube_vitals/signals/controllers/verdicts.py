@@ -150,13 +150,9 @@ class Judge:
 
     def _gather_holds(self) -> dict[Controller, dict[tuple[ResourceType, str], Hold]]:
         finalizers = self._signal.vitals.finalizers
-        alike: dict[tuple[ResourceType, tuple[str, ...], tuple[tuple[str, str], ...]], list[Terminating]] = {}
-        for type_, found in finalizers.terminating() if finalizers and self._directory.controllers else ():
-            if found.finalizers:
-                alike.setdefault((type_, found.finalizers, found.managers), []).append(found)
         holds: dict[Controller, dict[tuple[ResourceType, str], Hold]] = defaultdict(dict)
-        for (type_, names, _), objects in alike.items():
-            for finalizer in names:
+        for type_, objects in finalizers.held_alike() if finalizers and self._directory.controllers else ():
+            for finalizer in objects[0].finalizers:
                 for owner, part in self._directory.ownership.of_objects(type_, objects, finalizer):
                     hold = holds[owner.controller].setdefault((type_, finalizer), Hold(type_, finalizer, owner.why))
                     hold.objects += part

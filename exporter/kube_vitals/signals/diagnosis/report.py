@@ -1,5 +1,6 @@
 """The engine: detect, link, break cycles, group into incidents, cap, and only then put into words."""
 
+import gc
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,7 +33,14 @@ _FIRST_SIGHT_WITHIN = 20.0
 
 
 def diagnose(vitals: Vitals) -> Report:
-    return _Evaluation(vitals).report()
+    # Nearly all that it allocates is freed as it ends, so a collection on the way would be wasted.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _Evaluation(vitals).report()
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class _Evaluation:
