@@ -29,6 +29,8 @@ _PATHS = ("/metrics", "/", "/findings.json")
 _READERS = 30
 _READING_SECONDS = 15
 _IDLE_SECONDS = 30
+# The first searches for pods and the first reads of locks are paced, and go on after the exporter is ready.
+_SETTLING_SECONDS = 45
 # Long enough that nothing of the last answer is reused.
 _BETWEEN_READS = 6
 
@@ -38,7 +40,7 @@ def measure(share: float) -> dict[str, float]:
         sick_cluster.stage(cluster, share)
         with KubeVitals(cluster, "--stuck-after=0") as exporter:
             exporter.wait_until(lambda: fetch(f"{exporter.url}/readyz"))
-            time.sleep(_BETWEEN_READS)
+            time.sleep(_SETTLING_SECONDS)
             figures = {"Idle, % of a core": 100 * _cpu_of(exporter, lambda: time.sleep(_IDLE_SECONDS)) / _IDLE_SECONDS}
             for path in _PATHS:
                 figures[f"CPU for {path}, evaluation included, s"] = median(
