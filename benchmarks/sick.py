@@ -28,9 +28,9 @@ from lab.exporter import Scrape, run
 _PATHS = ("/metrics", "/", "/findings.json")
 _READERS = 30
 _READING_SECONDS = 15
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 60
 # The first searches for pods and the first reads of locks are paced, and go on after the exporter is ready.
-_SETTLING_SECONDS = 45
+_SETTLING_SECONDS = 90
 # Long enough that nothing of the last answer is reused.
 _BETWEEN_READS = 6
 
