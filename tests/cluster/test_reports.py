@@ -101,6 +101,8 @@ def test_a_filter_decides_the_exit_status_and_the_json(cluster, troubled):
 
 
 def test_the_pages_show_the_same_findings_in_a_browser(exporter, troubled):
+    # This exporter saw the lock's last write, so it waits out the lease's duration.
+    wait_for_finding(exporter, "lease_expired", "hostile")
     with browser.launched() as chromium:
         page = chromium.new_page(viewport={"width": 400, "height": 800})
         requests, dialogs = [], []
