@@ -1,5 +1,6 @@
 """Controllers on a real control plane, seen with the default role. The real controller manager makes their pods."""
 
+import itertools
 import json
 import re
 import socket
@@ -25,7 +26,8 @@ from lab.link import Link
 from lab.node import Node
 from lab.node_status import exited, oom_killed
 from lab.waiting import wait_for
-from tests.cluster.support import QUICK, causes, check, findings, has_causes, reading, wait_for_finding
+from lab.webhook import Webhook
+from tests.cluster.support import QUICK, causes, check, findings, has_causes, reading, refusal, wait_for_finding
 
 SECRET = "hunter2-do-not-keep"
 DEFAULT_RULES = yaml.safe_load((Path(__file__).parents[2] / "deploy/chart/files/cluster-role-rules.yaml").read_text())
@@ -235,6 +237,39 @@ def test_a_dead_webhook_pod_is_one_incident(kubeconfig, exporter, operator):
         assert "4 leader locks; 3 webhooks" in evidence(root)
         assert [causes(effect) for effect in effects] == [["admission"]] * 4
         assert {effect["controller"]["name"] for effect in effects} == {"admission"}
+
+
+def test_a_webhook_that_times_out_now_and_then_names_its_workload_and_the_restart_that_fits(
+    cluster, node, exporter, operator
+):
+    flaky, name = operator("flaky"), "hook.flaky.example.com"
+    node.set_running(flaky.pod, restarts=1, last=exited(ago=86400))
+    trial, settings = manifests.config_map("trial", "flaky"), {"namespaceSelector": manifests.in_namespace("flaky")}
+    with Webhook(cluster, "flaky", "hook") as webhook:
+        cluster.api.patch(webhook.service, {"spec": {"selector": {"app": "flaky"}}})
+        configuration = manifests.webhook_configuration(
+            "flaky", name, webhook.client_config, manifests.rule("configmaps"), timeoutSeconds=1, **settings
+        )
+        cluster.api.create(configuration)
+        wait_for(lambda: not refusal(cluster, trial) and webhook.answers, "the API server to call the webhook")
+        exporter.expect("controller_webhook_info", 1, workload="flaky")
+
+        script = itertools.chain(["hang"], ["deny"] * 5, itertools.cycle(["hang", "allow"]))
+        webhook.answer = lambda _: next(script)
+        assert all(refusal(cluster, trial) for _ in range(6))
+        exporter.expect("webhook_denials_total", 5, webhook=name)
+        assert not findings(exporter.report(), "webhook_errors", "flaky")
+
+        assert [bool(refusal(cluster, trial)) for _ in range(6)] == [True, False] * 3
+        found = wait_for_finding(exporter, "webhook_errors", "flaky")
+        assert (found["severity"], found["controller"]["name"]) == ("warning", "flaky")
+        assert "restarted" not in evidence(found)
+
+        node.set_running(flaky.pod, restarts=2, last=oom_killed(after=86400))
+        found = wait_for_finding(exporter, "webhook_errors", "flaky", lambda f: "restarted" in evidence(f))
+        assert re.search(r"flaky/flaky restarted 1 time in that period, last \w+ ago, for memory", evidence(found))
+        assert not findings(exporter.report(), "controller_oom_killed", "flaky")
+        cluster.api.delete(configuration)
 
 
 def test_a_webhook_whose_controller_is_gone_explains_the_controller_that_it_blocks(cluster, exporter, operator):
