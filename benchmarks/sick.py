@@ -46,6 +46,7 @@ def measure(share: float) -> dict[str, float]:
                 figures[f"CPU for {path}, evaluation included, s"] = median(
                     _cold_read(exporter, path) for _ in range(3)
                 )
+            figures["CPU for /metrics, just after another page, s"] = median(_warm_scrape(exporter) for _ in range(3))
             text = exporter.scrape()
             figures |= {
                 "Series": sum(not line.startswith("#") for line in text.splitlines()),
@@ -71,6 +72,12 @@ def _cpu_of(exporter: KubeVitals, work: Callable[[], object]) -> float:
 def _cold_read(exporter: KubeVitals, path: str) -> float:
     time.sleep(_BETWEEN_READS)
     return _cpu_of(exporter, lambda: fetch(exporter.url + path))
+
+
+def _warm_scrape(exporter: KubeVitals) -> float:
+    """Reuses the other page's evaluation, unless that was too cheap to be kept."""
+    _cold_read(exporter, "/findings.json")
+    return _cpu_of(exporter, lambda: fetch(f"{exporter.url}/metrics"))
 
 
 def _slowest_probe(exporter: KubeVitals, path: str) -> float:
