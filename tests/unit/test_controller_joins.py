@@ -158,6 +158,22 @@ def test_a_lock_with_no_leader_says_that_its_pods_are_ready(world):
     assert "it has no leader, although Deployment ops/acme has 1 Ready pod" in world.report()["findings"][0]["evidence"]
 
 
+def test_one_restart_is_no_finding_until_the_successor_should_have_taken_over(world, clock):
+    operator = FakeOperator(world)
+    world.lock("ops/x", holder=operator.pod_name, duration=60, age=80)
+    operator.has(operator.pod(restarts=1, last=(86400, 75, {"exitCode": 137})))
+    assert chain(world) == {}
+    clock.advance(50)
+    assert chain(world) == {"lease_expired": []}
+
+
+def test_a_restart_does_not_hide_a_lock_that_had_already_expired(world):
+    operator = FakeOperator(world)
+    world.lock("ops/x", holder=operator.pod_name, duration=60, age=80)
+    operator.has(operator.pod(restarts=1, last=(86400, 5)))
+    assert chain(world) == {"lease_expired": []}
+
+
 def test_a_parked_controller_is_no_finding_for_its_own_lock_alone(world, clock):
     operator = FakeOperator(world)
     world.lock("ops/x", holder=operator.pod_name, age=60)

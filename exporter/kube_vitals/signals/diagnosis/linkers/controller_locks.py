@@ -65,12 +65,28 @@ def _lock_and_holder(
         else:
             yield Remark(lock, f"its controller, {controller.workload}, is {health.state.replace('_', ' ')}")
     else:
+        if not finding and lock.object not in hindered and _successor_waits(survey, lock, verdict):
+            lock.latent = True
         yield from (Remark(lock, line) for line in _state_of_holder(survey, lock, verdict))
         if finding and verdict.stall and lock.reported and not troubled:
             if lock.object in hindered:
                 yield Link(lock, finding, "only a leader does the work", likely=True)
             else:  # a stall shows only once new work comes, and may be much older
                 yield Link(finding, lock, "it has stopped renewing too, as if it hung", likely=True, cascade=True)
+
+
+def _successor_waits(survey: Survey, lock: Detection[Locks], verdict: Verdict) -> bool:
+    """A process that has just started waits a whole lease duration before it takes over, so the lock runs out first."""
+    expired = lock.about.verdicts[0].lock
+    if lock.kind is not kinds.LEASE_EXPIRED or lock.required or not expired:
+        return False
+    duration, renewed = expired.record.duration, survey.now - expired.age
+    starts = (container.running_since for pod, container in verdict.controller.containers() if pod.ready)
+    # A later start does not count, or every restart would hide a lock that has long had no leader.
+    return any(
+        start and renewed - CLOCK_SLACK <= start <= renewed + duration and survey.now < start + 2 * duration
+        for start in starts
+    )
 
 
 def _state_of_holder(survey: Survey, lock: Detection[Locks], verdict: Verdict) -> Iterator[str]:
