@@ -174,6 +174,14 @@ def test_a_restart_does_not_hide_a_lock_that_had_already_expired(world):
     assert chain(world) == {"lease_expired": []}
 
 
+def test_a_restart_does_not_hide_one_bucket_that_had_already_expired(world):
+    operator = FakeOperator(world)
+    for bucket, age in enumerate((80, 600)):
+        world.lock(f"ops/acme.reconciler.0{bucket}-of-02", holder=operator.pod_name, duration=60, age=age)
+    operator.has(operator.pod(restarts=1, last=(86400, 75)))
+    assert chain(world) == {"lease_expired": []}
+
+
 def test_a_parked_controller_is_no_finding_for_its_own_lock_alone(world, clock):
     operator = FakeOperator(world)
     world.lock("ops/x", holder=operator.pod_name, age=60)

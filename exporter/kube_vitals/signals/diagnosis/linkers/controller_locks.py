@@ -77,14 +77,13 @@ def _lock_and_holder(
 
 def _successor_waits(survey: Survey, lock: Detection[Locks], verdict: Verdict) -> bool:
     """A process that has just started waits a whole lease duration before it takes over, so the lock runs out first."""
-    expired = lock.about.verdicts[0].lock
-    if lock.kind is not kinds.LEASE_EXPIRED or lock.required or not expired:
+    if lock.kind is not kinds.LEASE_EXPIRED or lock.required or lock.since is None or lock.latest is None:
         return False
-    duration, renewed = expired.record.duration, survey.now - expired.age
+    renewed, ran_out = lock.since, lock.latest
     starts = (container.running_since for pod, container in verdict.controller.containers() if pod.ready)
     # A later start does not count, or every restart would hide a lock that has long had no leader.
     return any(
-        start and renewed - CLOCK_SLACK <= start <= renewed + duration and survey.now < start + 2 * duration
+        start and renewed - CLOCK_SLACK <= start <= ran_out and survey.now - start < 2 * (ran_out - renewed)
         for start in starts
     )
 
