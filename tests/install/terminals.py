@@ -7,7 +7,11 @@ import sys
 import termios
 import time
 
-_TAKE_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+# Tests that a script runs in the background inherit an ignored SIGINT, which a person's shell does not pass on.
+_TAKE_TERMINAL = (
+    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    "os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+)
 
 
 class Terminal:
