@@ -127,6 +127,16 @@ def test_one_slow_answer_changes_nothing():
     assert paced((900, 0.01, 0), (900, 3, 0)) == (2, 0.5)
 
 
+def test_a_refusal_is_soon_tried_again_only_if_the_page_could_be_read_before():
+    pacing = ReadPacing(2)
+    assert [pacing.refused() for _ in range(2)] == [25, 25]
+    pacing.answered(900, 0.01, 0)
+    # As in a restart: no connection at first, then refusals.
+    for _ in range(3):
+        pacing.failed()
+    assert [pacing.refused() for _ in range(6)] == [2, 4, 8, 16, 25, 25]
+
+
 def test_failures_double_the_pause_up_to_a_minute():
     pacing, pauses = ReadPacing(2), []
     for _ in range(7):

@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 MAX_PAGE_BYTES = 2 * 2**20
 # Hanging up also ends the server's wait for a reader that is too slow.
 _TIMEOUT = 5.0
-_RETRY_REFUSED_AFTER = 25.0
 _RETRY_UNREADABLE_AFTER = 300.0
 _SEARCH_EVERY, _SEARCH_AGAIN_AFTER_A_LOSS = 300.0, 30.0
 _EARLY_METRICS_AT_MOST_EVERY = 20.0
@@ -107,9 +106,9 @@ class Poller:
                 "controllers' informers are not covered: cannot read the requests in flight", extra={"fields": fields}
             )
         self._signal.note_failure(error.failure)
-        self._pacing.failed()
         if isinstance(error, NotListedError | TooLargeError):
             return _RETRY_UNREADABLE_AFTER
         if error.failure.reason in (Reason.FORBIDDEN, Reason.NOT_FOUND):
-            return _RETRY_REFUSED_AFTER
+            return self._pacing.refused()
+        self._pacing.failed()
         return max(error.retry_after, self._pacing.pause(loading=False))
