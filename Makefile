@@ -26,6 +26,8 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 	@echo jsonnetfmt --test mixin
 	@$$($(BIN)/python -m lab.programs jsonnetfmt) --test $(MIXIN_SOURCES)
+	@echo actionlint
+	@$$($(BIN)/python -m lab.programs actionlint) .github/workflows/*.yaml
 
 tools: $(INSTALLED)
 	$(BIN)/python -m lab.programs

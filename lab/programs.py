@@ -134,6 +134,12 @@ _BUNDLES = (
         {"helm": "bin/helm"},
         "conda install -c conda-forge kubernetes-helm",
     ),
+    _Bundle(
+        "actionlint-1.7",
+        _from_conda("actionlint 1.7.*"),
+        {"actionlint": "bin/actionlint"},
+        "conda install -c conda-forge actionlint",
+    ),
     _Bundle("browser", _fetch_browser, {"chromium": "chromium"}, "apt-get install chromium"),
 )
 
