@@ -20,17 +20,18 @@ externalUrl: ""
 # Such as https://grafana.example.com. When set, alerts link to their dashboard.
 grafanaUrl: ""
 
-# By default the exporter may list and watch Kubernetes' own types, by name, except Secrets. See docs/security.md.
+# The exporter may list and watch Kubernetes' own types, by name, except Secrets. See docs/security.md.
 rbac:
   create: true
-  # Cover the group of every CRD that the cluster has when you install or upgrade. Most finalizers stick there.
+  # Also cover the custom types of widely used operators, as listed in known-operators.yaml. Most finalizers stick there.
+  coverKnownOperators: true
+  # Cover the whole group of every CRD that the cluster has when you install or upgrade, even types that hold credentials.
   # Helm must reach the cluster for this, so `helm template` refuses it: use apiGroups there.
   coverCustomResources: false
-  # Groups that coverCustomResources leaves out, such as those whose objects hold credentials.
-  # *.example.com is every group that ends in .example.com.
-  excludeGroups: []
-  # API groups to cover in full. `kube-vitals rbac -o values` prints this list for your cluster.
+  # Further API groups to cover in full. `kube-vitals rbac -o values` prints those of your cluster.
   apiGroups: []
+  # Groups to leave out of the three values above. *.example.com is every group that ends in .example.com.
+  excludeGroups: []
   # Single types to cover, as resource.group; core types bare.
   resources: []
   # Also bind the `view` role, which holds whatever operators aggregate to it. It can read pod logs.
@@ -41,6 +42,12 @@ rbac:
   readSecrets: false
   # Every group, present and future. This includes Secrets.
   readEverything: false
+
+# Takes the exporter's requests out of the API server's workload-low queue, which any busy controller can fill.
+flowSchema:
+  # By default it is made whenever a ClusterRole is: with rbac.create, and without namespaces.
+  create: null
+  priorityLevel: workload-high
 
 serviceAccount:
   create: true

@@ -210,6 +210,75 @@ rules:
     - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kube-vitals-operators
+  labels:
+    app.kubernetes.io/instance: kube-vitals
+    app.kubernetes.io/name: kube-vitals
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - {apiGroups: [acme.cert-manager.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [addons.cluster.x-k8s.io], resources: [clusterresourcesetbindings, clusterresourcesets], verbs: [list, watch]}
+  - {apiGroups: [aga.k8s.aws], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.crossplane.io], resources: [compositeresourcedefinitions, compositionrevisions, compositions, managedresourceactivationpolicies, managedresourcedefinitions, usages], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [applications, applicationsets, appprojects, rollouts], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list, watch]}
+  - {apiGroups: [ceph.rook.io], resources: [cephblockpoolradosnamespaces, cephblockpools, cephbucketnotifications, cephclients, cephclusters, cephfilesystemmirrors, cephfilesystems, cephfilesystemsubvolumegroups, cephobjectrealms, cephobjectstoreusers, cephobjectzonegroups, cephobjectzones, cephrbdmirrors], verbs: [list, watch]}
+  - {apiGroups: [cert-manager.io], resources: [certificaterequests, clusterissuers, issuers], verbs: [list, watch]}
+  - {apiGroups: [cilium.io], resources: [ciliumendpoints, ciliumendpointslices, ciliumidentities, ciliumloadbalancerippools, ciliumnodes], verbs: [list, watch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [config.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [constraints.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [core.strimzi.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [csi.ceph.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [elbv2.k8s.aws], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [eventing.keda.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [expansion.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets, clusterpushsecrets, externalsecrets, pushsecrets], verbs: [list, watch]}
+  - {apiGroups: [externaldata.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [externaldns.k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [gateway.k8s.aws], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [backendtlspolicies, gatewayclasses, gateways, referencegrants, tcproutes, tlsroutes, udproutes], verbs: [list, watch]}
+  - {apiGroups: [groupsnapshot.storage.k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [helm.toolkit.fluxcd.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [image.toolkit.fluxcd.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [ipam.cluster.x-k8s.io], resources: [ipaddressclaims, ipaddresses], verbs: [list, watch]}
+  - {apiGroups: [kafka.strimzi.io], resources: [kafkanodepools, kafkarebalances, kafkatopics, kafkausers], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims, nodeoverlays, nodepools], verbs: [list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [kyverno.io], resources: [policyexceptions], verbs: [list, watch]}
+  - {apiGroups: [longhorn.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [metallb.io], resources: [bfdprofiles, bgpadvertisements, communities, configurationstates, ipaddresspools, l2advertisements, servicebgpstatuses, servicel2statuses], verbs: [list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [prometheusrules], verbs: [list, watch]}
+  - {apiGroups: [mutations.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [networking.gke.io], resources: [frontendconfigs, managedcertificates, serviceattachments, servicenetworkendpointgroups], verbs: [list, watch]}
+  - {apiGroups: [networking.istio.io], resources: [destinationrules, gateways, proxyconfigs, serviceentries, sidecars, workloadentries, workloadgroups], verbs: [list, watch]}
+  - {apiGroups: [notification.toolkit.fluxcd.io], resources: [alerts], verbs: [list, watch]}
+  - {apiGroups: [operators.coreos.com], resources: [catalogsources, clusterserviceversions, operatorconditions, operatorgroups, operators, subscriptions], verbs: [list, watch]}
+  - {apiGroups: [pkg.crossplane.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [postgresql.cnpg.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [protection.crossplane.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [rabbitmq.com], resources: [bindings, exchanges, permissions, policies, queues, users, vhosts], verbs: [list, watch]}
+  - {apiGroups: [reports.kyverno.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [runtime.cluster.x-k8s.io], resources: [extensionconfigs], verbs: [list, watch]}
+  - {apiGroups: [security.istio.io], resources: [peerauthentications, requestauthentications], verbs: [list, watch]}
+  - {apiGroups: [serving.knative.dev], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [snapshot.storage.k8s.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [source.toolkit.fluxcd.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [status.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [syncset.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [tekton.dev], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [telemetry.istio.io], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [templates.gatekeeper.sh], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [velero.io], resources: [backuprepositories, backups, datadownloads, datauploads, deletebackuprequests, podvolumebackups, podvolumerestores, restores, schedules], verbs: [list, watch]}
+  - {apiGroups: [vpcresources.k8s.aws], resources: ['*'], verbs: [list, watch]}
+  - {apiGroups: [wgpolicyk8s.io], resources: ['*'], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: kube-vitals
@@ -221,6 +290,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: kube-vitals
+subjects:
+  - kind: ServiceAccount
+    name: kube-vitals
+    namespace: "kube-vitals"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kube-vitals-operators
+  labels:
+    app.kubernetes.io/instance: kube-vitals
+    app.kubernetes.io/name: kube-vitals
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kube-vitals-operators
 subjects:
   - kind: ServiceAccount
     name: kube-vitals

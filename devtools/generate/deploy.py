@@ -27,9 +27,12 @@ def generate(deploy: Path) -> None:
     chart_mixin.write(deploy / "chart")
     manifests = deploy / "manifests"
     manifests.mkdir(exist_ok=True)
-    (manifests / "kube-vitals.yaml").write_text(_NOTICE + _NAMESPACE + _plain(deploy / "chart"))
-    monitor = ("--set=kubePrometheusStack.release=kube-prometheus-stack", "--show-only=templates/servicemonitor.yaml")
-    (manifests / "servicemonitor.yaml").write_text(_NOTICE + _plain(deploy / "chart", *monitor))
+    chart = deploy / "chart"
+    # The FlowSchema has a file of its own, since servers before 1.29 need another apiVersion.
+    (manifests / "kube-vitals.yaml").write_text(_NOTICE + _NAMESPACE + _plain(chart, "--set=flowSchema.create=false"))
+    for name in ("flowschema.yaml", "servicemonitor.yaml"):
+        flags = ("--set=kubePrometheusStack.release=kube-prometheus-stack", f"--show-only=templates/{name}")
+        (manifests / name).write_text(_NOTICE + _plain(chart, *flags))
 
 
 def _write_roles(files: Path) -> None:

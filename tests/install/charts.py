@@ -34,8 +34,9 @@ AUDITED = {
 }
 
 
-def render(values=None, release="kube-vitals"):
-    text = helm("template", release, CHART, "--namespace=vitals", "--values=-", values=json.dumps(values or {}))
+def render(values=None, *flags, release="kube-vitals", chart=CHART):
+    """`values` come last, so they win over a file in `flags`."""
+    text = helm("template", release, chart, "--namespace=vitals", *flags, "--values=-", values=json.dumps(values or {}))
     return [manifest for manifest in yaml.load_all(text, yaml.CSafeLoader) if manifest]
 
 
@@ -48,10 +49,16 @@ def only(manifests, kind):
     return manifest
 
 
-def grants(role):
+def container(manifests):
+    return only(manifests, "Deployment")["spec"]["template"]["spec"]["containers"][0]
+
+
+def grants(manifests):
+    """What the roles among `manifests` allow, as (group, resource, verb)."""
     return {
         (group, resource, verb)
-        for rule in role["rules"]
+        for role in manifests
+        for rule in role.get("rules", [])
         for group in rule.get("apiGroups", ["no group"])
         for resource in rule.get("resources") or rule["nonResourceURLs"]
         for verb in rule["verbs"]
@@ -62,7 +69,7 @@ def restricted_namespace(cluster, name):
     cluster.api.create(namespace(name, labels={"pod-security.kubernetes.io/enforce": "restricted"}))
 
 
-def install(cluster, namespace, values=None, *flags):
+def install(cluster, namespace, values=None, *flags, chart=CHART):
     """Install or upgrade the release `kube-vitals-NAMESPACE`, and return the chart's notes."""
     target = (f"--kubeconfig={cluster.admin_kubeconfig}", f"--namespace={namespace}", "--values=-", *flags)
-    return helm("upgrade", "--install", f"kube-vitals-{namespace}", CHART, *target, values=json.dumps(values or {}))
+    return helm("upgrade", "--install", f"kube-vitals-{namespace}", chart, *target, values=json.dumps(values or {}))

@@ -1,16 +1,20 @@
 """What the chart renders, and what it refuses."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
 from devtools.generate import deploy
 from kube_vitals import __version__
+from lab import programs
 from lab.helm import CHART, DEPLOY, ROOT, HelmError, helm
-from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, grants, of_kind, only, render
+from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, container, grants, of_kind, only, render
 
 
 @pytest.fixture(scope="module")
@@ -49,17 +53,79 @@ def test_the_values_on_the_install_page_render():
 
 
 def test_the_chart_names_this_version(default):
-    assert only(default, "Deployment")["spec"]["template"]["spec"]["containers"][0]["image"].endswith(f":{__version__}")
+    assert container(default)["image"].endswith(f":{__version__}")
 
 
-def test_the_default_role_names_its_types_and_only_reads(default):
-    granted = grants(only(default, "ClusterRole"))
+def test_the_release_workflow_packages_a_chart_that_names_the_published_image(tmp_path):
+    steps = yaml.safe_load((ROOT / ".github/workflows/release.yaml").read_text())["jobs"]["publish"]["steps"]
+    (script,) = (step["run"] for step in steps if step.get("id") == "package")
+    shutil.copytree(CHART, tmp_path / "deploy/chart")
+    env = {"REGISTRY": "registry.example", "GITHUB_REPOSITORY_OWNER": "Acme", "GITHUB_OUTPUT": "output"}
+    env["PATH"] = f"{Path(programs.find('helm')).parent}:{os.environ['PATH']}"
+
+    def package(tag):
+        return subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env | {"GITHUB_REF_NAME": tag}).returncode
+
+    assert package("v99.0.0") == 1
+    assert package(f"v{__version__}") == 0
+    (chart,) = tmp_path.glob("kube-vitals-*.tgz")
+    assert container(render(chart=chart))["image"] == f"registry.example/acme/kube-vitals:{__version__}"
+
+
+def test_the_default_roles_only_read_and_name_every_type_of_kubernetes(default):
+    granted = grants(default)
     assert {grant for grant in granted if grant[2] not in ("list", "watch")} == {
         ("no group", "/metrics", "get"),
         ("no group", "/debug/api_priority_and_fairness/dump_requests", "get"),
     }
-    assert not [grant for grant in granted if "*" in grant or "secrets" in grant]
-    assert len(of_kind(default, "ClusterRoleBinding")) == 1
+    own = grants(render({"rbac": {"coverKnownOperators": False}}))
+    assert not [grant for grant in own if "*" in grant or "secrets" in grant]
+    assert not {group for group, _, _ in granted - own} & {"*", *(group for group, _, _ in own)}
+    bound = {binding["roleRef"]["name"] for binding in of_kind(default, "ClusterRoleBinding")}
+    assert bound == {role["metadata"]["name"] for role in of_kind(default, "ClusterRole")}
+
+
+def covers(manifests, *types):
+    granted = grants(manifests)
+    split = (type.partition(".") for type in types)
+    return [bool({(group, resource, "list"), (group, "*", "list")} & granted) for resource, _, group in split]
+
+
+def test_known_operators_are_covered_but_not_their_credentials(default):
+    finalized = ("applications.argoproj.io", "volumes.longhorn.io", "externalsecrets.external-secrets.io")
+    plain = list(yaml.safe_load_all((DEPLOY / "manifests/kube-vitals.yaml").read_text()))
+    for manifests in (default, plain, render({"namespaces": ["a"]}), render({"rbac": {"coverKnownOperators": None}})):
+        assert all(covers(manifests, *finalized))
+        assert not any(
+            covers(
+                manifests,
+                *("secretstores.external-secrets.io", "fakes.generators.external-secrets.io", "bgppeers.metallb.io"),
+                *("kubeadmconfigs.bootstrap.cluster.x-k8s.io", "triggerauthentications.keda.sh"),
+                *("downloadrequests.velero.io", "updaterequests.kyverno.io", "kafkaconnectors.kafka.strimzi.io"),
+            )
+        )
+
+
+def test_an_excluded_group_is_left_out_wherever_it_is_listed():
+    rbac = {"excludeGroups": ["*.fluxcd.io", "keys.example"], "apiGroups": ["keys.example", "shop.example"]}
+    types = ("helmreleases.helm.toolkit.fluxcd.io", "keys.keys.example", "items.shop.example", "volumes.longhorn.io")
+    assert covers(render({"rbac": rbac}), *types) == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("values", "kubernetes", "versions"),
+    [
+        ({}, "1.24.3", ["v1beta2"]),
+        ({}, "v1.26.0-gke.1", ["v1beta3"]),
+        ({"flowSchema": None}, "v1.29.0-eks-c417bb3", ["v1"]),
+        ({"namespaces": ["a"]}, "1.34.0", []),
+        ({"rbac": {"create": False}}, "1.34.0", []),
+        ({"rbac": {"create": False}, "flowSchema": {"create": True}}, "1.34.0", ["v1"]),
+    ],
+)
+def test_the_flow_schema_suits_the_server_and_comes_with_the_cluster_role(values, kubernetes, versions):
+    schemas = of_kind(render(values, f"--kube-version={kubernetes}"), "FlowSchema")
+    assert [schema["apiVersion"].partition("/")[2] for schema in schemas] == versions
 
 
 @pytest.mark.parametrize(
@@ -72,16 +138,14 @@ def test_the_default_role_names_its_types_and_only_reads(default):
     ],
 )
 def test_wider_rights_are_explicit_and_still_only_list_and_watch(default, rbac, added):
-    more = grants(only(render({"rbac": rbac}), "ClusterRole")) - grants(only(default, "ClusterRole"))
+    more = grants(render({"rbac": rbac})) - grants(default)
     assert more == {(*type, verb) for type in added for verb in ("list", "watch")}
 
 
 def test_reading_logs_adds_one_right_and_its_flag(default):
     manifests = render({"rbac": {"readLogs": True}})
-    assert grants(only(manifests, "ClusterRole")) - grants(only(default, "ClusterRole")) == {("", "pods/log", "get")}
-    assert (
-        "--controller.read-logs" in only(manifests, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
-    )
+    assert grants(manifests) - grants(default) == {("", "pods/log", "get")}
+    assert "--controller.read-logs" in container(manifests)["args"]
 
 
 def test_the_pod_is_locked_down_and_sized(default):

@@ -254,7 +254,7 @@ def test_every_object_fits_the_annotation_that_kubectl_apply_writes():
         ({"alertmanagerConfig": {"receivers": {"default": {"slack_configs": [{}]}}}}, "slack_configs"),
         ({"alertmanagerConfig": ROUTED["alertmanagerConfig"] | {"routesMerged": True}}, "every alert twice"),
         ({"rbac": {"coverCustomResources": True}}, "needs the cluster"),
-        ({"rbac": {"excludeGroups": ["a.example"]}}, "would leave nothing out"),
+        ({"rbac": {"excludeGroups": ["a.example"], "readEverything": True}}, "would leave nothing out"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

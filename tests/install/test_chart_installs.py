@@ -71,24 +71,27 @@ def store_serving_secret(cluster, namespace):
     cluster.api.create(manifest("v1", "Secret", "serving", namespace) | {"data": data})
 
 
-def test_the_default_install_covers_all_but_secrets_until_the_notes_are_followed(cluster):
+def test_the_default_install_covers_known_operators_but_no_credentials_until_the_notes_are_followed(cluster):
     restricted_namespace(cluster, "bare")
-    notes = install(cluster, "bare").partition("NOTES:\n")[2]
-    assert notes.startswith("FIRST, COVER YOUR CUSTOM RESOURCES")
+    assert "other operators to rbac.apiGroups" in install(cluster, "bare")
     admitted_pods(cluster, "bare")
     cluster.install_crd(manifests.crd("Widget", "shop.example"))
     leave_stuck(cluster, manifest("shop.example/v1", "Widget", "stuck", "default"))
+    for kind in ("ExternalSecret", "SecretStore"):
+        cluster.install_crd(manifests.crd(kind, "external-secrets.io"))
+    leave_stuck(cluster, manifest("external-secrets.io/v1", "ExternalSecret", "stuck", "default"))
 
     with Pod(cluster, "bare", "kube-vitals-bare") as pod:
         pod.wait_ready()
         inputs_up(pod, ["discovery", "leases", "webhooks", "finalizers", "apiserver_metrics", "controllers"])
-        assert not_covered(pod.scrape()) == {"secrets", "widgets"}
+        scrape = pod.expect("finalizer_objects", 1, resource="externalsecrets")
+        assert not_covered(scrape) == {"secrets", "secretstores", "widgets"}
 
         values = run("rbac", "-o", "values", f"--kubeconfig={cluster.admin_kubeconfig}").stdout
         install(cluster, "bare", yaml.safe_load(values), "--reset-then-reuse-values")
 
-        scrape = pod.expect("finalizer_objects", 1, resource="widgets")
-        assert not_covered(scrape) == {"secrets"}
+        pod.expect("finalizer_objects", 1, resource="widgets")
+        pod.wait_until(lambda: not_covered(pod.scrape()) == {"secrets"})
         assert not may_list(cluster, pod.token, "/api/v1/secrets")
         assert pod.token not in pod.output()
 
@@ -96,6 +99,8 @@ def test_the_default_install_covers_all_but_secrets_until_the_notes_are_followed
 def test_the_plain_manifests_apply_and_take_the_printed_role(cluster):
     cluster.install_crd(manifests.crd("Gadget", "plain.example"))
     kubectl(cluster, "apply", f"--filename={DEPLOY}/manifests/kube-vitals.yaml")
+    if programs.KUBERNETES_MINOR >= 29:
+        kubectl(cluster, "apply", f"--filename={DEPLOY}/manifests/flowschema.yaml")
     admitted_pods(cluster, "kube-vitals")
     token = cluster.token("kube-vitals", "kube-vitals")
     assert not may_list(cluster, token, "/apis/plain.example/v1/gadgets")

@@ -7,17 +7,13 @@
 {{- if .Values.rbac.coverCustomResources }}
   {{- $crds := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "" }}
   {{- if not $crds }}
-    {{- fail "rbac.coverCustomResources needs the cluster, which Helm does not ask here. Add --dry-run=server, or use the values that `kube-vitals rbac -o values` prints" }}
+    {{- fail "rbac.coverCustomResources needs the cluster, which Helm does not ask here. Set it to false and list the groups in rbac.apiGroups, as `kube-vitals rbac -o values` does, or add --dry-run=server" }}
   {{- end }}
   {{- $builtIn := list }}
   {{- range .Files.Get "files/cluster-role-rules.yaml" | fromYamlArray }}{{ $builtIn = concat $builtIn .apiGroups }}{{ end }}
   {{- range $crd := $crds.items }}
     {{- $group := $crd.spec.group }}
-    {{- $excluded := false }}
-    {{- range $.Values.rbac.excludeGroups }}
-      {{- if or (eq . $group) (and (hasPrefix "*" .) (hasSuffix (trimPrefix "*" .) $group)) }}{{ $excluded = true }}{{ end }}
-    {{- end }}
-    {{- if $excluded }}
+    {{- if include "kube-vitals.excluded" (list $ $group) }}
     {{- else if has $group $builtIn }}{{ $resources = append $resources $crd.metadata.name }}
     {{- else }}{{ $groups = append $groups $group }}
     {{- end }}

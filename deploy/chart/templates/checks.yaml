@@ -20,8 +20,8 @@
   {{- fail "rbac.resources must not name secrets: listing them exposes their data, so it takes rbac.readSecrets" }}
 {{- end }}
 
-{{- if and .Values.rbac.excludeGroups (or (not .Values.rbac.coverCustomResources) .Values.rbac.readEverything) }}
-  {{- fail "rbac.excludeGroups would leave nothing out: it needs rbac.coverCustomResources, without rbac.readEverything" }}
+{{- if and .Values.rbac.excludeGroups .Values.rbac.readEverything }}
+  {{- fail "rbac.excludeGroups would leave nothing out, since rbac.readEverything grants every group" }}
 {{- end }}
 
 {{- range $name, $url := pick .Values "externalUrl" "grafanaUrl" }}

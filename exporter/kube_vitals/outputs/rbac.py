@@ -32,7 +32,8 @@ def render(discovery: Discovery, output: str) -> str:
 
     document: dict[str, object]
     if output == "values":
-        document = {"rbac": {"apiGroups": groups, "resources": sorted(map(str, newer))}}
+        # The list stands in for the chart's look-up, which `helm template` cannot make.
+        document = {"rbac": {"coverCustomResources": False, "apiGroups": groups, "resources": sorted(map(str, newer))}}
     else:
         whole_groups = [{"apiGroups": groups, "resources": ["*"], "verbs": list(_VERBS)}] if groups else []
         document = {
