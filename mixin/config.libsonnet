@@ -6,10 +6,16 @@
       selector: 'job="kube-vitals"',
       // Follows kubernetes-mixin's setting, if there is one. The label need not exist.
       clusterLabel: std.get($._config, 'clusterLabel', 'cluster'),
-      // Added to every alert, for routing.
+      // Holds the observed object's namespace. OpenShift and Google's Prometheus move it to exported_namespace.
+      namespaceLabel: 'namespace',
+      // As the exporter's --owner-labels. Alerts carry these labels of their workload or namespace.
+      ownerLabels: ['team'],
+      // Added to every alert, for routing. They win over ownerLabels.
       extraLabels: {},
-      // Regular expressions. No alert comes from these namespaces, except for a required lease.
+      // Regular expressions. Their controllers, leases and deletions raise no alert, except for a required lease.
       ignoredNamespaces: [],
+      // Gravest first. An alert with any other severity is always sent, and holds no other alert back.
+      severities: ['critical', 'warning', 'info'],
       // Set it when pods split the resources or namespaces between them, so that none can stand in for another.
       sharded: false,
       // How long a stopped exporter's last values stand. Keep it above a restart and below every `for`.
@@ -27,13 +33,14 @@
       // The name or uid of the data source that dashboards open with.
       datasource: 'default',
 
-      // Error shares are taken over this window. It must span a few scrapes and --apiserver-metrics.interval.
+      // WebhookErrorsIntermittent counts errors in windows this long. One must span a few scrapes and --apiserver-metrics.interval.
       webhookWindow: '5m',
       // A burst stays in the window after it ends, so errors count only while there is one this recent.
       // Just over 3m, as Prometheus 3 leaves out a sample at the very start of a range.
       webhookRecentWindow: '3m5s',
 
-      // keepFiringFor is set on causes, so that their muted effects end before they do.
+      // keepFiringFor keeps trouble that comes and goes from being sent again each time. The exporter judges by the
+      // thresholds here, except those of LeaderFlapping and WebhookErrorsIntermittent: set them with its --threshold.
       alerts: {
         local warning = { enabled: true, severity: 'warning', keepFiringFor: '0s' },
         local critical = warning { severity: 'critical' },
@@ -46,7 +53,8 @@
         ControllerMemoryTight: warning { 'for': '15m', limitShare: 0.75 },
         LockHeldByDeadPod: warning { 'for': '5m' },
 
-        WebhookBlocking: critical { 'for': '5m', keepFiringFor: '3m', errorShare: 0.5, minErrors: 5 },
+        // With polls, scrapes, evaluations and a group_wait of 30s each, this pages within 6 minutes.
+        WebhookBlocking: critical { 'for': '3m', keepFiringFor: '3m', errorShare: 0.5, minErrors: 5 },
         // The share and the count are of conversions.
         WebhookUnavailable: warning { 'for': '10m', keepFiringFor: '3m', errorShare: 0.5, minErrors: 1 },
         WebhookBypassed: warning { 'for': '10m', errorShare: 0.1, minErrors: 3 },
@@ -70,6 +78,7 @@
         // A default liveness probe kills after 30s. A sync within failureWindow of an outage measures the outage.
         InformerSyncSlow: warning { 'for': '5m', longerThan: '20s', failureWindow: '10m' },
         ResourceLarge: warning { severity: 'info', 'for': '15m', bytes: 256 * 1024 * 1024, objects: 100000 },
+        TypesNotCovered: warning { severity: 'info', 'for': '15m' },
 
         FinalizerStuck: warning {
           'for': '3m',
@@ -93,9 +102,8 @@
       alertmanager: {
         // By severity. Any other severity goes to the warning receiver.
         receivers: { critical: 'kube-vitals-page', warning: 'kube-vitals-ticket', info: 'kube-vitals-info' },
-        // Both exceed an evaluation interval, so that alerts of one cause meet before anything is sent.
-        criticalGroupWait: '45s',
-        groupWait: '2m',
+        criticalGroupWait: '30s',
+        groupWait: '30s',
         groupInterval: '5m',
         repeatInterval: '12h',
       },

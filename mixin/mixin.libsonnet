@@ -1,15 +1,15 @@
-local alertmanager = import 'alertmanager.libsonnet';
-local alerts = import 'alerts/alerts.libsonnet';
 local dashboards = import 'dashboards/dashboards.libsonnet';
 local checked = import 'lib/checked.libsonnet';
-local incidents = import 'rules/incidents.libsonnet';
-local records = import 'rules/records.libsonnet';
+local routes = import 'routes.libsonnet';
+local groups = import 'rules/groups.libsonnet';
+local settings = import 'rules/settings.libsonnet';
 
 (import 'config.libsonnet') + {
   local config = checked($._config.kubeVitals),
+  local rules = groups(config, settings(config)),
 
-  prometheusRules+:: { groups+: records(config) },
-  prometheusAlerts+:: { groups+: alerts(config) + incidents(config) },
+  prometheusRules+:: { groups+: rules.records },
+  prometheusAlerts+:: { groups+: rules.alerts },
   grafanaDashboards+:: dashboards(config),
-  kubeVitalsAlertmanager:: alertmanager(config),
+  kubeVitalsAlertmanager:: routes(config),
 }

@@ -302,10 +302,15 @@ alerts:
     keepFiringFor: 0s
     bytes: 268435456
     objects: 100000
+  TypesNotCovered:
+    enabled: true
+    severity: info
+    for: 15m
+    keepFiringFor: 0s
   WebhookBlocking:
     enabled: true
     severity: critical
-    for: 5m
+    for: 3m
     keepFiringFor: 3m
     errorShare: 0.5
     minErrors: 5

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lab.mixin import ROOT, alertmanager, dashboards, rules, to_yaml
 
-_GENERATED = "# Generated from mixin/ by `make generate`. See docs/mixin.md.\n"
+_GENERATED = "# Generated from mixin/ by `make generate`. See docs/alerts.md.\n"
 _NO_RECEIVERS = "# The receivers are empty: nothing is delivered until you fill them in.\n"
 
 

@@ -12,6 +12,11 @@ local mistakes(given, known, path) =
     for key in std.objectFields(known)
   ]);
 
+// As the exporter spells a key: app.kubernetes.io/team is app_kubernetes_io_team.
+local labelName(key) =
+  local isPlain(char) = std.asciiLower(char) != std.asciiUpper(char) || std.member('0123456789', char);
+  std.join('', [if isPlain(char) then char else '_' for char in std.stringChars(key)]);
+
 function(config)
   local found = mistakes(config, defaults, '_config.kubeVitals.');
-  if found == [] then config else error found[0]
+  if found == [] then config { ownerLabels: std.map(labelName, config.ownerLabels) } else error found[0]

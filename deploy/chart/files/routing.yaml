@@ -5,7 +5,7 @@ route:
   - {name: alertname, matchType: =~, value: KubeVitals.+}
   groupBy: [alertname, cluster]
   groupInterval: 5m
-  groupWait: 2m
+  groupWait: 30s
   receiver: kube-vitals-ticket
   repeatInterval: 12h
   routes:
@@ -17,31 +17,31 @@ routesBySeverity:
   - alerts: [PolicyBroken]
     route:
       groupBy: [alertname, cluster, binding]
-      groupWait: 45s
+      groupWait: 30s
       receiver: kube-vitals-page
   - alerts: [FinalizerStuck]
     route:
       groupBy: [alertname, cluster, finalizer]
-      groupWait: 45s
+      groupWait: 30s
       receiver: kube-vitals-page
   - alerts: [LockHeldByDeadPod]
     route:
       groupBy: [alertname, cluster, namespace, lease]
-      groupWait: 45s
+      groupWait: 30s
       receiver: kube-vitals-page
   - alerts: [ControllerDown, ControllerForbidden, ControllerMemoryTight, ControllerStalled]
     route:
       groupBy: [alertname, cluster, namespace, workload]
-      groupWait: 45s
+      groupWait: 30s
       receiver: kube-vitals-page
   - alerts: [LeaderFlapping, LeaseExpired, RequiredLeaseUnheld]
     route:
       groupBy: [alertname, cluster, namespace]
-      groupWait: 45s
+      groupWait: 30s
       receiver: kube-vitals-page
-  - alerts: [APIGroupUnavailable, Blind, Down, InformerNotSyncing, InformerSyncSlow, LeaseRenewSlow, NamespaceStuck, ResourceLarge, WebhookBlocking, WebhookBypassed, WebhookCAExpiring, WebhookErrorsIntermittent,
-      WebhookSlow, WebhookUnavailable]
-    route: {groupWait: 45s, receiver: kube-vitals-page}
+  - alerts: [APIGroupUnavailable, Blind, Down, InformerNotSyncing, InformerSyncSlow, LeaseRenewSlow, NamespaceStuck, ResourceLarge, TypesNotCovered, WebhookBlocking, WebhookBypassed, WebhookCAExpiring,
+      WebhookErrorsIntermittent, WebhookSlow, WebhookUnavailable]
+    route: {groupWait: 30s, receiver: kube-vitals-page}
   info:
   - alerts: [PolicyBroken]
     route:
@@ -63,8 +63,8 @@ routesBySeverity:
     route:
       groupBy: [alertname, cluster, namespace]
       receiver: kube-vitals-info
-  - alerts: [APIGroupUnavailable, Blind, Down, InformerNotSyncing, InformerSyncSlow, LeaseRenewSlow, NamespaceStuck, ResourceLarge, WebhookBlocking, WebhookBypassed, WebhookCAExpiring, WebhookErrorsIntermittent,
-      WebhookSlow, WebhookUnavailable]
+  - alerts: [APIGroupUnavailable, Blind, Down, InformerNotSyncing, InformerSyncSlow, LeaseRenewSlow, NamespaceStuck, ResourceLarge, TypesNotCovered, WebhookBlocking, WebhookBypassed, WebhookCAExpiring,
+      WebhookErrorsIntermittent, WebhookSlow, WebhookUnavailable]
     route: {receiver: kube-vitals-info}
   warning:
   - alerts: [PolicyBroken]
@@ -294,6 +294,12 @@ inhibitRules:
   equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
 - sourceMatch:
   - {name: alertname, matchType: '=', value: KubeVitalsPartOfIncident}
+  - {name: alert, matchType: '=', value: KubeVitalsTypesNotCovered}
+  targetMatch:
+  - {name: alertname, matchType: '=', value: KubeVitalsTypesNotCovered}
+  equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
+- sourceMatch:
+  - {name: alertname, matchType: '=', value: KubeVitalsPartOfIncident}
   - {name: alert, matchType: '=', value: KubeVitalsWebhookBlocking}
   targetMatch:
   - {name: alertname, matchType: '=', value: KubeVitalsWebhookBlocking}
@@ -329,7 +335,7 @@ inhibitRules:
   - {name: alertname, matchType: '=', value: KubeVitalsWebhookUnavailable}
   equal: [cluster, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer]
 - sourceMatch:
-  - {name: alertname, matchType: =~, value: KubeVitals(APIGroupUnavailable|ControllerDown|ControllerForbidden|ControllerMemoryTight|ControllerStalled|FinalizerStuck|InformerNotSyncing|InformerSyncSlow|LeaderFlapping|LeaseExpired|LeaseRenewSlow|LockHeldByDeadPod|NamespaceStuck|PolicyBroken|RequiredLeaseUnheld|ResourceLarge|WebhookBlocking|WebhookBypassed|WebhookCAExpiring|WebhookErrorsIntermittent|WebhookSlow|WebhookUnavailable)}
+  - {name: alertname, matchType: =~, value: KubeVitals(APIGroupUnavailable|ControllerDown|ControllerForbidden|ControllerMemoryTight|ControllerStalled|FinalizerStuck|InformerNotSyncing|InformerSyncSlow|LeaderFlapping|LeaseExpired|LeaseRenewSlow|LockHeldByDeadPod|NamespaceStuck|PolicyBroken|RequiredLeaseUnheld|ResourceLarge|TypesNotCovered|WebhookBlocking|WebhookBypassed|WebhookCAExpiring|WebhookErrorsIntermittent|WebhookSlow|WebhookUnavailable)}
   targetMatch:
   - {name: alertname, matchType: '=', value: KubeVitalsPartOfIncident}
   equal: [cluster]

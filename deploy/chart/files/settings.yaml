@@ -30,7 +30,8 @@ defaults:
   PolicyBroken: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
   RequiredLeaseUnheld: {enabled: true, severity: critical, for: 3m, keepFiringFor: 1m}
   ResourceLarge: {enabled: true, severity: info, for: 15m, keepFiringFor: 0s, bytes: 268435456, objects: 100000}
-  WebhookBlocking: {enabled: true, severity: critical, for: 5m, keepFiringFor: 3m, errorShare: 0.5, minErrors: 5}
+  TypesNotCovered: {enabled: true, severity: info, for: 15m, keepFiringFor: 0s}
+  WebhookBlocking: {enabled: true, severity: critical, for: 3m, keepFiringFor: 3m, errorShare: 0.5, minErrors: 5}
   WebhookBypassed: {enabled: true, severity: warning, for: 10m, keepFiringFor: 0s, errorShare: 0.1, minErrors: 3}
   WebhookCAExpiring: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, lifetimeShare: 0.1, within: 7d, withinIfRotating: 12h}
   WebhookErrorsIntermittent: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, errorShare: 0.01, minWindows: 6, period: 1h}
