@@ -65,6 +65,20 @@ def _threshold(given: str) -> tuple[str, float]:
     return name, float(value)
 
 
+def _owner_labels(given: str) -> dict[str, str]:
+    from kube_vitals.signals.diagnosis.findings import AlertSubject, AlertText
+
+    taken = {*AlertSubject._fields, *AlertText._fields, "incident", "alertname", "severity", "job", "instance"}
+    labels: dict[str, str] = {}
+    for key in filter(None, map(str.strip, given.split(","))):
+        name = re.sub(r"\W", "_", key)
+        if not re.fullmatch(r"[A-Za-z][-\w./]*", key, re.ASCII):
+            raise UsageError(f"--owner-labels: {key!r} is not a label's key that begins with a letter")
+        if name in taken or labels.setdefault(name, key) != key:
+            raise UsageError(f"--owner-labels: alerts already have a label called {name}")
+    return labels
+
+
 def _list_of(pattern: str, form: str) -> dict[str, Any]:
     """A flag that repeats, or takes commas."""
     check = _matching(pattern, form)
@@ -227,11 +241,17 @@ def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -
         default=[],
         type=_checked(_threshold),
         metavar="ALERT.SETTING=VALUE",
-        help="a threshold that findings share with an alert, such as LeaderFlapping.restarts=3",
+        help="a threshold of a finding and its alert, such as WebhookBlocking.errorShare=0.8",
     )
 
 
 def _add_serving_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument_group("alerts").add_argument(
+        "--owner-labels",
+        action="append",
+        metavar="KEY",
+        help="labels that an alert takes from its workload, or else from its namespace; '' for none (team)",
+    )
     add = command.add_argument_group("web").add_argument
     add("--web.listen-address", **_ADDRESS, default=":8080", help="(%(default)s)")
     add(
@@ -280,6 +300,7 @@ def settings_of(flags: dict[str, Any]) -> Settings:
         inflight_interval=None if flags["no_inflight"] else flags["inflight.interval"],
         thresholds=dict(flags["threshold"]),
         read_logs=flags["controller.read_logs"],
+        owner_labels=_owner_labels(",".join(flags["owner_labels"] or ["team"])) if serves else {},
     )
     _refuse_contradictions(settings)
     return settings

@@ -98,5 +98,7 @@ class Settings:
     # None switches the input off.
     inflight_interval: float | None = 2
     read_logs: bool = False
+    # The labels that alerts take from their workload or namespace: the name in Prometheus -> the key in Kubernetes.
+    owner_labels: Mapping[str, str] = field(default_factory=dict)
     # The thresholds that differ from their defaults, by name.
     thresholds: Mapping[str, float] = field(default_factory=dict)

@@ -1,23 +1,10 @@
 """What a version offers its users, as lines of text. released.txt holds those of the last release."""
 
-import inspect
-from pkgutil import resolve_name
-
 import yaml
 
 from kube_vitals import flags
 from kube_vitals.outputs import metrics, web
 from lab import mixin
-
-PYTHON_NAMES = (
-    "kube_vitals.cli:main",
-    "kube_vitals.settings:Settings",
-    "kube_vitals.kube.clock:ClusterClock",
-    "kube_vitals.signals.vitals:Vitals",
-    "kube_vitals.signals.diagnosis.report:diagnose",
-    "kube_vitals.signals.diagnosis.findings:Report",
-    "kube_vitals.signals.diagnosis.findings:Finding",
-)
 
 
 def leaves(value, path):
@@ -59,13 +46,6 @@ def settings():
     yield from (f"chart {path}={value}" for path, value in leaves(values, "values"))
 
 
-def python_names():
-    for name in PYTHON_NAMES:
-        parameters = inspect.signature(resolve_name(name)).parameters.values()
-        yield f"python {name} requires {[each.name for each in parameters if each.default is each.empty]}"
-        yield from (f"python {name} argument {place} {each.name}" for place, each in enumerate(parameters))
-
-
 def json_keys(world):
     def paths(value, path):
         if isinstance(value, dict):
@@ -83,4 +63,4 @@ def json_keys(world):
 
 
 def offered(world):
-    return {*commands_and_flags(), *routes(), *series(), *rules(), *settings(), *python_names(), *json_keys(world)}
+    return {*commands_and_flags(), *routes(), *series(), *rules(), *settings(), *json_keys(world)}

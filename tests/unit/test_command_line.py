@@ -26,7 +26,7 @@ def main(monkeypatch, capsys):
 
 
 def test_no_flags_give_the_defaults():
-    assert settings() == Settings()
+    assert settings() == Settings(owner_labels={"team": "team"})
 
 
 def test_lists_repeat_or_take_commas():

@@ -1,9 +1,8 @@
 import pytest
-from prometheus_client.exposition import choose_encoder
 
 from devtools.generate import kinds_doc, metrics_doc
 from kube_vitals.kube.clock import ClusterClock
-from kube_vitals.outputs import collector, exposition, metrics
+from kube_vitals.outputs import collector, metrics
 from kube_vitals.outputs.series import leases
 
 
@@ -73,13 +72,3 @@ def test_ages_follow_the_api_servers_clock_not_this_machines():
     clock.observe("Thu, 01 Jan 2015 00:00:00 GMT", round_trip=0.5)
     clock.observe("not a date", round_trip=0)
     assert 0 <= clock.now() - 1420070400 < 60
-
-
-@pytest.mark.parametrize("accept", ["text/plain", "application/openmetrics-text;version=1.0.0"])
-def test_the_quick_encoder_writes_what_the_library_writes(world, accept):
-    world.lock(holder='odd "holder" \\ {0} \n é').renew(6)
-    world.terminating("pods", "shop", "web", "example.com/hold")
-    source = collector.VitalsCollector(world.vitals, collector.Activity({("get", "200"): 10**7}, {}, lambda: 3))
-    encode, content_type = choose_encoder(accept)
-    written = exposition.render(source.snapshot(), openmetrics="openmetrics" in content_type)
-    assert written.decode() == encode(source).decode().removesuffix("# EOF\n")

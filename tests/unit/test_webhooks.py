@@ -7,6 +7,7 @@ from kube_vitals.model.webhook_objects import EndpointSlice, Event, Service
 from kube_vitals.signals.webhooks.problems import Backend, served_ports
 from kube_vitals.signals.webhooks.workloads import FailedCreate
 from lab import manifests
+from lab.pki import Authority
 from tests.unit.world import decoded
 
 NAME = "hook.example.com"
@@ -267,3 +268,34 @@ def test_the_calls_of_a_webhook_that_is_gone_are_forgotten(world, clock, configu
     clock.advance(3600)
     world.server_metrics("")
     assert len(world.vitals.webhooks.ledger.histories) == configured
+
+
+def alerts_of(world):
+    return {labels["alert"]: labels["namespace"] for labels, _ in world.scrape().series("alert_position")}
+
+
+def busy(world):
+    sound = manifests.service_client_config("hooks", "hook", ca=Authority(days=9000, days_old=9000).pem)
+    world.webhooks(manifests.webhook_configuration("config", NAME, sound, manifests.rule("pods")))
+    serve(world, manifests.service("hook", "hooks"), endpoints())
+    world.server_metrics(counters())
+    world.server_metrics(counters(ok=5000))
+    world.clock.advance(30)
+
+
+def test_a_busy_webhook_that_loses_its_endpoints_blocks_from_its_first_failed_call(world):
+    busy(world)
+    serve(world, manifests.service("hook", "hooks"))
+    assert alerts_of(world) == {"WebhookUnavailable": "hooks"}
+    world.server_metrics(counters(ok=5400, blocked=1))
+    assert alerts_of(world) == {"WebhookBlocking": "hooks", "WebhookUnavailable": "hooks"}
+
+
+def test_a_busy_webhook_that_looks_sound_blocks_once_its_calls_only_fail_and_not_long_after_a_burst(world):
+    busy(world)
+    world.server_metrics(counters(ok=5400, blocked=20))
+    assert "WebhookBlocking" not in alerts_of(world)
+    world.server_metrics(counters(ok=5400, blocked=40))
+    assert "WebhookBlocking" in alerts_of(world)
+    world.clock.advance(101)
+    assert "WebhookBlocking" not in alerts_of(world)

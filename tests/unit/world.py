@@ -31,6 +31,7 @@ class World:
         self.vitals.informers.discovered(Discovery({}, {}))
         for _, cache in self.vitals.caches():
             cache.sync.synced = True
+        self.vitals.ready = lambda: True
         self._registry = CollectorRegistry()
         self._registry.register(VitalsCollector(self.vitals, Activity({}, {}, lambda: 0)))
 
@@ -39,7 +40,9 @@ class World:
 
     def report(self):
         report = diagnose(self.vitals)
-        assert "diagnosis" not in report.inputs, "a detector or linker crashed; see the captured log"
+        assert all(gap.reason != "crashed" for gap in report.not_covered), (
+            "a detector or linker crashed; see the captured log"
+        )
         return json.loads(report_json.render(report))
 
     def cache_of(self, name):

@@ -73,13 +73,18 @@ class Binding(NamedTuple):
         return cls((namespace if role.kind == "Role" else "", role.name), accounts, built_in) if accounts else None
 
 
+def account_of(user: str) -> Key | None:
+    """The service account behind a user name, if it is one."""
+    namespace, _, name = user.removeprefix(USER_PREFIX).partition(":")
+    return (namespace, name) if user.startswith(USER_PREFIX) else None
+
+
 def _account(subject: Reference, binding_namespace: str) -> Key | None:
     name = subject.name
     if subject.kind == "ServiceAccount":
         return sys.intern(subject.namespace or binding_namespace), name
-    if subject.kind == "User" and name.startswith(USER_PREFIX):
-        namespace, _, account = name.removeprefix(USER_PREFIX).partition(":")
-        return namespace, account
+    if subject.kind == "User":
+        return account_of(name)
     if subject.kind == "Group" and name.startswith(_GROUP_PREFIX):
         return name.removeprefix(_GROUP_PREFIX), ANY
     return (

@@ -35,6 +35,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def roughly(number: int) -> str:
+    """For a sentence that must not change with every object: 7, 10+, 100+, 1,000+."""
+    return str(number) if number < 10 else f"{10 ** (len(str(number)) - 1):,}+"
+
+
 def printable(text: str) -> str:
     """`text` on one line, with control and direction characters spelt out, so that it cannot steer a terminal."""
     if text.isprintable():

@@ -47,6 +47,7 @@ class WorkloadRecord(NamedTuple):
     ready: int = 0
     # A label selector, as a request takes it.
     selector: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
     pod_labels: tuple[tuple[str, str], ...] = ()
     # spec.hostname, which replaces the pod's name as its host name.
     hostname: str = ""
@@ -109,6 +110,7 @@ class WorkloadRecord(NamedTuple):
             meta.uid,
             unix(meta.creation_timestamp) or 0,
             spec.service_account_name or "default",
+            labels=tuple(meta.labels.items()),
             pod_labels=tuple(pod_meta.labels.items()),
             hostname=spec.hostname,
             host_network=spec.host_network,

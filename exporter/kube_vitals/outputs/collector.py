@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 
+from prometheus_client import ProcessCollector
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
@@ -14,7 +16,7 @@ from kube_vitals.model.histogram import Histogram
 from kube_vitals.model.text import printable
 from kube_vitals.outputs import metrics
 from kube_vitals.outputs.latest import LatestReport
-from kube_vitals.outputs.series import exporter, findings
+from kube_vitals.outputs.series import alerts, exporter, findings
 from kube_vitals.outputs.series.declaration import PREFIX, Metric, Source, Unhealthy
 from kube_vitals.outputs.series.exporter import Activity as Activity
 from kube_vitals.signals.vitals import Vitals
@@ -23,7 +25,20 @@ log = logging.getLogger(__name__)
 
 MAX_SERIES_PER_METRIC = 10_000
 _bound_label: Callable[[float], str] = cache(floatToGoString)
+_PROCESS = ProcessCollector(registry=None)
 _Values = dict[tuple[str, ...], float | Histogram]
+
+
+@dataclass(frozen=True)
+class Snapshot(Collector):
+    """It shares nothing with the signals, so any thread may read it."""
+
+    values: dict[Metric, _Values]
+    owner_labels: tuple[str, ...]
+
+    def collect(self) -> Iterator[Family]:
+        yield from (_family(metric, series, self.owner_labels) for metric, series in self.values.items() if series)
+        yield from _PROCESS.collect()
 
 
 class VitalsCollector(Collector):
@@ -34,10 +49,9 @@ class VitalsCollector(Collector):
         self._capped: set[Metric] = set()
 
     def collect(self) -> Iterator[Family]:
-        return (_family(metric, series) for metric, series in self.snapshot().items() if series)
+        return self.snapshot().collect()
 
-    def snapshot(self) -> dict[Metric, _Values]:
-        """It shares nothing with the signals, so any thread may read it."""
+    def snapshot(self) -> Snapshot:
         values: dict[Metric, _Values] = {metric: {} for metric in metrics.ALL}
         inputs = self._vitals.inputs()
         input_of: dict[Metric, str] = {}
@@ -55,12 +69,13 @@ class VitalsCollector(Collector):
             if any(isinstance(labels, Unhealthy) for labels in self._cap(metric, values)):
                 inputs[input_name] = False
         values[exporter.INPUT_UP] = {(name,): up for name, up in inputs.items()}
-        return values
+        return Snapshot(values, tuple(self._vitals.settings.owner_labels))
 
     def _sources(self) -> Iterator[Source]:
         for name in self._vitals.signals:
             if module := registry.part("outputs.series", name):
                 yield from module.sources(self._vitals)
+        yield "diagnosis", alerts.samples(self._vitals, self.latest)
         yield "diagnosis", findings.samples(self.latest)
         yield "discovery", exporter.samples(self._vitals, self._activity)
 
@@ -87,7 +102,7 @@ def _as_text(labels: tuple[str, ...]) -> tuple[str, ...]:
     return labels if "".join(labels).isprintable() else type(labels)(map(printable, labels))
 
 
-def _family(metric: Metric, series: _Values) -> Family:
+def _family(metric: Metric, series: _Values, owner_labels: tuple[str, ...]) -> Family:
     name = PREFIX + metric.name
     if metric.kind == "histogram":
         histograms = HistogramMetricFamily(name, metric.help, labels=metric.labels)
@@ -101,5 +116,9 @@ def _family(metric: Metric, series: _Values) -> Family:
     )
     for labels, value in series.items():
         assert not isinstance(value, Histogram)
-        family.add_metric(labels, float(value))
+        if metric.sparse:
+            named = zip(metric.labels + owner_labels, labels, strict=False)
+            family.add_sample(name, {label: text for label, text in named if text}, float(value))
+        else:
+            family.add_metric(labels, float(value))
     return family

@@ -28,8 +28,8 @@ class LatestReport:
     """Evaluates only when asked, so an exporter that nobody reads does no diagnosis."""
 
     def __init__(self, vitals: Vitals) -> None:
-        # Finding's id -> Unix time.
-        self.first_seen: dict[str, float] = {}
+        # Unix times, by a finding's id, an alert's subject, or that subject with its words.
+        self.first_seen: dict[object, float] = {}
         self._vitals = vitals
         self._report: Report | None = None
         self._stale_at = 0.0
@@ -39,7 +39,9 @@ class LatestReport:
         if self._report is None or clock.monotonic() >= self._stale_at:
             began, self._report = clock.monotonic(), None  # two reports at once would double the peak
             report = self._report = diagnose(self._vitals)
-            self.first_seen = {finding.id: self.first_seen.get(finding.id, report.now) for finding in report.findings}
+            present: list[object] = [finding.id for finding in report.findings]
+            present += (key for alert in report.alerts for key in (alert.subject, (alert.subject, alert.text)))
+            self.first_seen = {key: self.first_seen.get(key, report.now) for key in present}
             self._stale_at = _stale_at(clock, began, _LONGEST_REPORT_REUSE)
         return self._report
 

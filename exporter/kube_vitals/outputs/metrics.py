@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from kube_vitals import registry
-from kube_vitals.outputs.series import exporter, findings
+from kube_vitals.outputs.series import alerts, exporter, findings
 from kube_vitals.outputs.series.declaration import PREFIX as PREFIX
 from kube_vitals.outputs.series.declaration import Metric, Section
 
@@ -14,6 +14,6 @@ def _declared(module: ModuleType) -> list[Metric]:
 
 _OF_SIGNALS = filter(None, (registry.part("outputs.series", signal.name) for signal in registry.SIGNALS))
 SECTIONS: dict[Section, list[Metric]] = {
-    module.SECTION: _declared(module) for module in (findings, *_OF_SIGNALS, exporter)
+    module.SECTION: _declared(module) for module in (alerts, findings, *_OF_SIGNALS, exporter)
 }
 ALL = tuple(metric for declared in SECTIONS.values() for metric in declared)

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from functools import partial
 
 from aiohttp import web
-from prometheus_client import ProcessCollector
 from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
-from kube_vitals.outputs import exposition, report_json
+from kube_vitals.outputs import report_json
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
 from kube_vitals.outputs.pages import routes as pages
@@ -32,7 +31,6 @@ _BREATH = 0.1
 
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
-    process = ProcessCollector(registry=None)
     past = PastIncidents()
 
     async def latest_report() -> Report:
@@ -40,14 +38,14 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
         past.observe(report)
         return report
 
-    async def scrape(encode: Callable[[Collector], bytes], openmetrics: bool, compress: bool) -> bytes:
+    async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
         began = vitals.clock.monotonic()
         await latest_report()
         await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
         snapshot = collector.snapshot()
 
         def encoded() -> bytes:
-            body = exposition.render(snapshot, openmetrics=openmetrics) + encode(process)
+            body = encode(snapshot)
             return gzip.compress(body, compresslevel=1) if compress else body
 
         return await asyncio.to_thread(encoded)
@@ -67,7 +65,7 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
         )
         shared = scrapes.setdefault(
             (content_type, compress),
-            Shared(vitals.clock, partial(scrape, encode, "openmetrics" in content_type, compress)),
+            Shared(vitals.clock, partial(scrape, encode, compress)),
         )
         return web.Response(body=await shared.get(), headers=headers)
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis.findings import Branch, HeldUp, Incident, Report
+from kube_vitals.signals.diagnosis import consequences
+from kube_vitals.signals.diagnosis.findings import Branch, Incident, Report
 from kube_vitals.signals.gaps import listing
 
 _MOST_NAMES_IN_A_GAP = 12
-_EFFECT_NOUNS = {"lock": "leader lock", "api_group": "API group"}
 
 
 def unreadable(report: Report) -> str:
@@ -56,16 +56,7 @@ def _time_since(at: float, now: float) -> str:
 
 
 def held_up(incident: Incident) -> str:
-    return "; ".join(map(_effect, incident.held_up))
-
-
-def _effect(held: HeldUp) -> str:
-    if held.effect == "deletion":
-        return f"{held.type} {held.name} in deletion" if held.name else f"{held.objects:,} {held.type} in deletion"
-    if held.effect == "informer":
-        return f"{text.count(held.objects, 'informer')} for {held.type}"
-    noun = _EFFECT_NOUNS.get(held.effect, held.effect)
-    return f"{noun} {held.name}" if held.name else text.count(held.objects, noun)
+    return consequences.phrase(incident.held_up)
 
 
 def first_findings(incident: Incident, most: int) -> Incident:

@@ -68,6 +68,9 @@ CONTROLLER_MEMORY_TIGHT = Kind(
     "controller_memory_tight", "warning", "ControllerMemoryTight",
     "It still runs, but the middle of the estimate for what it was seen to load is over {limitShare} of its limit",
     {"limitShare": _share(0.75)})
+TYPES_NOT_COVERED = Kind(
+    "types_not_covered", "info", "TypesNotCovered",
+    "kube-vitals may list no type of an API group that the controller reconciles. This is only ever a note")
 CONTROLLER_SCALED_TO_ZERO = Kind(
     "controller_scaled_to_zero", "warning", None, "It is scaled to zero", only_as_cause=True)
 CONTROLLER_REMOVED = Kind(
@@ -79,11 +82,12 @@ LOCK_HELD_BY_DEAD_POD = Kind(
 WEBHOOK_BLOCKING = Kind(
     "webhook_blocking", "critical", "WebhookBlocking",
     "A webhook that fails closed failed over {errorShare} of its recent calls, and at least {minErrors}; "
-    "or it has a problem and blocks workloads",
+    "or it has a problem, and has failed a call or blocks workloads",
     {"errorShare": _share(0.5), "minErrors": _count(5)}, timed_by_sight=True)
 WEBHOOK_UNAVAILABLE = Kind(
     "webhook_unavailable", "warning", "WebhookUnavailable",
-    "It has a problem; or over {errorShare} of its recent conversions failed, and at least {minErrors}",
+    "It has a problem; or it keeps blocking workloads, and no call works; "
+    "or over {errorShare} of its recent conversions failed, and at least {minErrors}",
     {"errorShare": _share(0.5), "minErrors": _count(1)}, timed_by_sight=True)
 WEBHOOK_BYPASSED = Kind(
     "webhook_bypassed", "warning", "WebhookBypassed",
@@ -167,4 +171,5 @@ CONTENT_REMAINING = Kind(
 # fmt: on
 
 ALL = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, Kind)}
+ALERTS = sorted({alert for kind in ALL.values() for alert in (kind.alert, kind.page) if alert})
 THRESHOLDS = {f"{kind.alert}.{name}": limit for kind in ALL.values() for name, limit in kind.thresholds.items()}

@@ -82,7 +82,7 @@ class Vitals:
 
     @property
     def watches_namespaces(self) -> bool:
-        return bool(self.webhooks or self.finalizers)
+        return bool(self.webhooks or self.finalizers or self.settings.owner_labels)
 
     @property
     def watches_crds(self) -> bool:

@@ -12,6 +12,7 @@ from kube_vitals.outputs.pages.addresses import Address, AddressError
 from kube_vitals.outputs.pages.controllers import Roster
 from kube_vitals.outputs.pages.rendering import Frame, Page
 from kube_vitals.outputs.past_incidents import PastIncidents
+from kube_vitals.signals.diagnosis.alerts import NOTES
 from kube_vitals.signals.diagnosis.findings import Report
 from kube_vitals.signals.vitals import Vitals
 
@@ -45,7 +46,7 @@ class Site:
         return incidents.overview
 
     async def _incident(self, name: str) -> Draft:
-        if not name:
+        if name.partition("/")[0] in ("", NOTES):
             return incidents.overview
         return partial(incidents.one, name=name, past=dict(self._past.gone))
 

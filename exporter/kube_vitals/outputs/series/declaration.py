@@ -17,6 +17,8 @@ class Metric:
     kind: Literal["gauge", "counter", "histogram"]
     labels: tuple[str, ...]
     help: str
+    # Its empty labels are left out, and a sample may go on with the values of --owner-labels.
+    sparse: bool = False
 
 
 class Unhealthy(tuple[str, ...]):

@@ -17,8 +17,8 @@ INPUT_UP = Metric(
     "gauge",
     ("input",),
     "0 while the exporter is blind to an input; absent if it is switched off. "
-    "Inputs: discovery, leases, webhooks, finalizers, apiserver_metrics, audit. "
-    "The input diagnosis appears only while a fault in kube-vitals loses findings.",
+    "Inputs: discovery, leases, webhooks, finalizers, controllers, apiserver_metrics, audit. "
+    "The input diagnosis appears only while a fault in kube-vitals, or a cap, loses findings or alerts.",
 )
 SERIES_DROPPED = Metric("series_dropped", "gauge", ("metric",), "Series left out of this scrape, or folded, by a cap.")
 REFUSALS = Metric("refusals_total", "counter", ("limit",), "Input refused for passing a stated limit.")

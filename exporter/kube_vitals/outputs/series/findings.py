@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from kube_vitals.model import text
 from kube_vitals.outputs.latest import LatestReport
 from kube_vitals.outputs.series import exporter
 from kube_vitals.outputs.series.declaration import PREFIX, TYPE, Metric, Sample, Section
-from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.signals.diagnosis.consequences import phrase
 
 SECTION = Section(
     "Findings and incidents",
@@ -26,20 +27,11 @@ INCIDENT_INFO = Metric(
     ("incident", "kind", *_OBJECT),
     "1 for each incident, with the kind and object of its root.",
 )
-INCIDENT_HELD_UP = Metric(
-    "incident_held_up_objects",
+INCIDENT_SINCE = Metric(
+    "incident_since_timestamp_seconds",
     "gauge",
-    ("incident", "effect", "api_resource", "name"),
-    "What the incident holds up. "
-    "Effects: controller, webhook, lock, informer, api_group, workload, namespace, deletion. "
-    "Deletions and informers have a type, and a single object has a name.",
-)
-ALERT_SUBJECT_POSITION = Metric(
-    "alert_subject_position",
-    "gauge",
-    ("incident", "cause", *AlertSubject._fields),
-    "Ties alerts to incidents: one for each object that an alert may name, with that alert's labels. "
-    "Roots come first, from 0. Causes: none (it is a root), likely, certain. Capped.",
+    ("incident", "severity", "title", "holds_up", "next"),
+    "When the incident began, or was first seen, with the words of its alerts. It need not have an alert.",
 )
 
 
@@ -51,9 +43,7 @@ def samples(latest: LatestReport) -> Iterator[Sample]:
     for incident in report.incidents:
         root = incident.root
         yield INCIDENT_INFO, (incident.name, root.kind, *(root.subject or root.object)), 1
-        for effect, objects, type_, name in incident.held_up:
-            yield INCIDENT_HELD_UP, (incident.name, effect, str(type_ or ""), name), objects
-    for subject, place in report.alerted.items():
-        yield ALERT_SUBJECT_POSITION, (place.incident, place.cause, *subject), place.position
+        words = root.summary, phrase(incident.held_up, text.roughly), root.next_step
+        yield INCIDENT_SINCE, (incident.name, incident.severity, *words), incident.since or latest.first_seen[root.id]
     if report.left_out:
         yield exporter.SERIES_DROPPED, (PREFIX + FINDING_SINCE.name,), report.left_out

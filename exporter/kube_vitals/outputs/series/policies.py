@@ -33,7 +33,7 @@ def sources(vitals: Vitals) -> Iterator[Source]:
 
 
 def samples(signal: PolicySignal) -> Iterator[Sample]:
-    for bound, problem, blocked in signal.broken():
+    for bound, problem, blocked, _ in signal.broken():
         labels = (bound.binding.name, bound.phase, bound.binding.policy)
         yield POLICY_PROBLEM, Unhealthy((*labels, problem.reason)), 1
         for namespace, count in Counter(failure.workload.namespace for failure in blocked).items():

@@ -56,6 +56,15 @@ class Rights(NamedTuple):
             if "*" not in group + resource
         }
 
+    def reconciled_groups(self) -> set[str]:
+        """The API groups in which it may write a status or a finalizer. Other writes are any client's."""
+        return {
+            group
+            for rule in self.rules()
+            if rule.has_verb(*UPDATE) and any(name.endswith(("*", "/status", "/finalizers")) for name in rule.resources)
+            for group in rule.groups
+        }
+
     def rules(self) -> Iterator[Rule]:
         return (rule for grant in self.grants for rule in grant.role.rules)
 

@@ -1,15 +1,13 @@
-"""What an incident holds up, and which alerts tell of it."""
+"""What an incident holds up."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.signals.diagnosis.findings import URGENCY, AlertPlace, AlertSubject, HeldUp
+from kube_vitals.signals.diagnosis.findings import HeldUp
 from kube_vitals.signals.diagnosis.graph import CauseGraph, Node
 from kube_vitals.signals.diagnosis.incidents import Group
 
-MAX_ALERT_SUBJECTS = 2000
 _MOST_EFFECTS = 8
 # By the first word of a kind's name, in the order in which they are told.
 _EFFECTS = {
@@ -25,6 +23,7 @@ _EFFECTS = {
     "finalizer": "deletion",
     "deletion": "deletion",
 }
+_NOUNS = {"lock": "leader lock", "api_group": "API group"}
 _ORDER = list(_EFFECTS.values())
 
 
@@ -43,30 +42,17 @@ def held_up(group: Group, graph: CauseGraph) -> list[HeldUp]:
     return sorted(found, key=lambda each: (_ORDER.index(each.effect), -each.objects, each.type or ()))[:_MOST_EFFECTS]
 
 
-def alert_places(groups: Sequence[Group], graph: CauseGraph) -> dict[AlertSubject, AlertPlace]:
-    """Where findings of several incidents are about one subject, its alerts go with the gravest finding."""
-    waiting = deque(_places(group, graph) for group in groups if group.room)
-    found: dict[AlertSubject, tuple[int, AlertPlace]] = {}
-    # Incidents take turns, and so share the room.
-    while waiting and len(found) < MAX_ALERT_SUBJECTS:
-        if entry := next(waiting[0], None):
-            subject, urgency, place = entry
-            found[subject] = min(found.get(subject, (urgency, place)), (urgency, place))
-            waiting.rotate(-1)
-        else:
-            waiting.popleft()
-    return {subject: place for subject, (_, place) in found.items()}
+def phrase(effects: Sequence[HeldUp], number: Callable[[int], str] = "{:,}".format) -> str:
+    return "; ".join(_effect(held, number) for held in effects)
 
 
-def _places(group: Group, graph: CauseGraph) -> Iterator[tuple[AlertSubject, int, AlertPlace]]:
-    doubted: set[Node] = set()
-    positions = count()
-    for member in group.members:
-        causes = graph.causes.get(member)
-        if causes and (causes[0].likely or causes[0].cause in doubted):
-            doubted.add(member)
-        for subject in member.alerted:
-            place = AlertPlace(
-                group.name, next(positions), "likely" if member in doubted else "certain" if causes else "none"
-            )
-            yield subject, URGENCY[member.severity], place
+def _effect(held: HeldUp, number: Callable[[int], str]) -> str:
+    if held.effect == "deletion":
+        return (
+            f"{held.type} {held.name} in deletion" if held.name else f"{number(held.objects)} {held.type} in deletion"
+        )
+    noun = _NOUNS.get(held.effect, held.effect)
+    counted = f"{number(held.objects)} {noun}{'s' * (held.objects != 1)}"
+    if held.effect == "informer":
+        return f"{counted} for {held.type}"
+    return f"{noun} {held.name}" if held.name else counted

@@ -9,7 +9,7 @@ from kube_vitals.model.builtin_types import CLUSTER_SCOPED, NAMESPACED
 from kube_vitals.model.resources import ObjectRef
 from kube_vitals.signals.diagnosis.commands import Kubectl
 from kube_vitals.signals.diagnosis.findings import AlertSubject, ControllerRef
-from kube_vitals.signals.kinds import ALERT_PREFIX, Kind, Severity
+from kube_vitals.signals.kinds import Kind, Severity
 from kube_vitals.signals.vitals import Vitals
 
 T = TypeVar("T")
@@ -17,6 +17,8 @@ _BUILT_IN = NAMESPACED | CLUSTER_SCOPED
 
 
 class Words(NamedTuple):
+    """All but the evidence also goes into alerts' labels: no quoted message there, and no age or count that ticks."""
+
     summary: str
     # A read-only command.
     next_step: str
@@ -48,8 +50,9 @@ class Detection(Generic[T]):
     # Whether its subject is a required one, and so pages.
     required: bool = False
     objects: int = 1
-    # Read at most once, and only while there is room, so it may be a generator.
-    alerted: Iterable[AlertSubject] = ()
+    alerted: Sequence[AlertSubject] = ()
+    # The alerts of notes that are no separate news beside this finding.
+    explains: Sequence[AlertSubject] = ()
 
     @property
     def key(self) -> tuple[str, ObjectRef, str]:
@@ -65,8 +68,7 @@ class Detection(Generic[T]):
 
     @property
     def alert(self) -> str | None:
-        name = None if self.latent else self.kind.page if self.required else self.kind.alert
-        return name and ALERT_PREFIX + name
+        return None if self.latent else self.kind.page if self.required else self.kind.alert
 
     @property
     def began_after(self) -> float | None:
@@ -114,6 +116,11 @@ class Note(NamedTuple):
     """Worth knowing, but nothing is failing."""
 
     text: str
+    # Where it raises an alert: the subject, and the alert's words.
+    alert: AlertSubject | None = None
+    summary: str = ""
+    advice: str = ""
+    next_step: str = ""
 
 
 class Survey:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.signals.gaps import Gap as Gap
@@ -35,8 +35,10 @@ class ControllerRef(NamedTuple):
 
 
 class AlertSubject(NamedTuple):
-    """The labels by which alerts name an object. Only those that its alerts carry are set."""
+    """The labels that tell one alert from another. Only those that it carries are set."""
 
+    # Without its prefix. A detector leaves it empty for the alert of the finding's kind.
+    alert: str = ""
     namespace: str = ""
     workload_kind: str = ""
     workload: str = ""
@@ -51,17 +53,36 @@ class AlertSubject(NamedTuple):
     group: str = ""
     version: str = ""
     resource: str = ""
+    api_resource: str = ""
     finalizer: str = ""
+    name: str = ""
+
+    @classmethod
+    def of_type(cls, type_: ResourceType, **labels: str) -> Self:
+        return cls(group=type_.group, resource=type_.resource, api_resource=str(type_), **labels)
+
+    @classmethod
+    def of_workload(cls, namespace: str, kind: str, name: str) -> Self:
+        return cls(namespace=namespace, workload_kind=kind, workload=name)
 
 
-class AlertPlace(NamedTuple):
-    """Where the subject of an alert stands in its incident."""
+class AlertText(NamedTuple):
+    # The root's summary.
+    title: str
+    # What this alert's own subject suffers, unless it is the root.
+    cause: str
+    holds_up: str
+    fix: str
+    next: str
 
+
+class Alert(NamedTuple):
+    subject: AlertSubject
     incident: str
-    # Roots come first, from 0.
+    # The root's comes first, at 0.
     position: int
-    # How sure it is that the incident's root is its cause.
-    cause: Literal["none", "likely", "certain"]
+    since: float | None
+    text: AlertText
 
 
 class HeldUp(NamedTuple):
@@ -144,9 +165,10 @@ class Report:
     now: float
     # The gravest first, and of those the newest.
     incidents: Sequence[Incident] = ()
-    alerted: Mapping[AlertSubject, AlertPlace] = field(default_factory=dict)
-    # Findings that a cap left out.
+    alerts: Sequence[Alert] = ()
+    # What caps left out.
     left_out: int = 0
+    alerts_left_out: int = 0
 
     @property
     def blind(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from kube_vitals import registry
 from kube_vitals.model import text
 from kube_vitals.model.resources import ObjectRef
-from kube_vitals.signals.diagnosis import consequences, coverage, incidents
+from kube_vitals.signals.diagnosis import alerts, consequences, coverage, incidents
 from kube_vitals.signals.diagnosis.detection import Detection, Link, Note, Ownership, Remark, Survey, Words
 from kube_vitals.signals.diagnosis.findings import (
     Cause,
@@ -22,6 +22,7 @@ from kube_vitals.signals.diagnosis.findings import (
 from kube_vitals.signals.diagnosis.graph import CLOCK_SLACK, CauseGraph, Node
 from kube_vitals.signals.diagnosis.incidents import Group
 from kube_vitals.signals.gaps import Gap
+from kube_vitals.signals.kinds import ALERT_PREFIX
 from kube_vitals.signals.vitals import Vitals
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,8 @@ class _Evaluation:
     def __init__(self, vitals: Vitals) -> None:
         self._vitals = vitals
         self._survey = Survey(vitals)
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
+        self._worded_once: dict[Node, Words] = {}
         self._remarks: dict[Node, set[str]] = defaultdict(set)
         self._owners: dict[Node, set[ControllerRef]] = defaultdict(set)
         self._crashes: list[Gap] = []
@@ -58,9 +60,10 @@ class _Evaluation:
         groups = incidents.grouped(graph)
         findings = self._worded(graph, groups)
         shown = [_incident(group, graph, findings) for group in groups if group.room]
+        ranking = alerts.ranked(groups, graph, {each.name: each for each in shown}, self._notes, self._words)
         gaps = [*coverage.gaps(self._vitals), *self._crashes, *_cut_short(groups, self._notes)]
-        inputs = self._vitals.inputs() | ({"diagnosis": False} if self._crashes else {})
-        notes, checked = self._notes[:MAX_NOTES], coverage.checked(self._vitals)
+        inputs = self._vitals.inputs() | ({"diagnosis": False} if self._crashes or ranking.incomplete else {})
+        notes, checked = [note.text for note in self._notes[:MAX_NOTES]], coverage.checked(self._vitals)
         listed = _roots_first(shown, list(findings.values()))
         self._survey.end()
         left_out = len(graph.ordered) - len(listed)
@@ -72,15 +75,16 @@ class _Evaluation:
             checked,
             self._survey.now,
             shown,
-            consequences.alert_places(groups, graph),
+            ranking.alerts,
             left_out,
+            ranking.left_out,
         )
 
     def _detect(self) -> list[Node]:
         found: list[Node] = []
         for result in self._run("detectors"):
             if isinstance(result, Note):
-                self._notes.append(result.text)
+                self._notes.append(result)
             else:
                 found.append(result)
         by_key: dict[tuple[str, ObjectRef, str], Node] = {}
@@ -145,7 +149,7 @@ class _Evaluation:
                 words.advice,
                 identity(*node.key),
                 incident_of[node],
-                node.alert,
+                node.alert and ALERT_PREFIX + node.alert,
                 _sole(self._owners.get(node, set())),
                 node.subject,
                 node.group,
@@ -153,11 +157,14 @@ class _Evaluation:
         return findings
 
     def _words(self, detection: Node) -> Words:
-        try:
-            return detection.words()
-        except Exception as error:
-            self._crashed(f"the details of {detection.object}", error)
-            return Words(f"{detection.object}: {detection.kind.name}", self._survey.kubectl.get(detection.object))
+        if detection not in self._worded_once:
+            try:
+                words = detection.words()
+            except Exception as error:
+                self._crashed(f"the details of {detection.object}", error)
+                words = Words(f"{detection.object}: {detection.kind.name}", self._survey.kubectl.get(detection.object))
+            self._worded_once[detection] = words
+        return self._worded_once[detection]
 
     def _may_be_older(self, detection: Detection[Any]) -> bool:
         began = self._survey.now - (self._vitals.clock.monotonic() - self._vitals.started)
@@ -190,7 +197,7 @@ def _roots_first(shown: Sequence[Incident], causes_first: Sequence[Finding]) -> 
     return sorted((finding for incident in shown for finding in incident.findings), key=depth.__getitem__)
 
 
-def _cut_short(groups: Sequence[Group], notes: Sequence[str]) -> Iterator[Gap]:
+def _cut_short(groups: Sequence[Group], notes: Sequence[Note]) -> Iterator[Gap]:
     if findings := sum(len(group.members) - group.room for group in groups if group.room):
         detail = (
             f"incidents share {incidents.MAX_FINDINGS:,} places, at most {incidents.MAX_FINDINGS_OF_ONE_INCIDENT} each"

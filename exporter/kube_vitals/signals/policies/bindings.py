@@ -29,6 +29,12 @@ if TYPE_CHECKING:
 
 # Fewer errors than this are a blip.
 _ERRORS_TO_REPORT = 3
+_OBSERVED = {
+    "param_type_missing": "its parameter type is not served",
+    "param_missing": "its parameter is missing",
+    "misconfigured": "its parameters are set up wrongly",
+    "rule_errors": "its expressions end in an error",
+}
 
 
 class Bound(NamedTuple):
@@ -57,6 +63,8 @@ class BrokenBinding(NamedTuple):
     bound: Bound
     problem: Problem
     blocked: list[FailedCreate]
+    # Where the objects look sound: the API server's own words, or its count of errors.
+    observed: str = ""
 
 
 class PolicySignal(Signal):
@@ -137,10 +145,10 @@ class PolicySignal(Signal):
                 yield BrokenBinding(bound, problem, blocked)
             elif blocked := [failure for failure in bound.refused if self._still_holds(bound, failure, None)]:
                 error = blocked[0].policy
-                yield BrokenBinding(bound, Problem(error.reason, error.detail), blocked)
+                yield BrokenBinding(bound, Problem(error.reason, _OBSERVED[error.reason]), blocked, error.detail)
             elif (errors := self._recent_errors(bound)) >= _ERRORS_TO_REPORT:
                 detail = f"its expressions ended in an error for {text.count(errors, 'recent request')}"
-                yield BrokenBinding(bound, Problem("rule_errors", detail), [])
+                yield BrokenBinding(bound, Problem("rule_errors", _OBSERVED["rule_errors"]), [], detail)
 
     def _from_objects(self, bound: Bound) -> Problem | None:
         if bound.policy is None:

@@ -80,6 +80,8 @@ class WebhookSignal(Signal):
         self.ledger = CallLedger(clock, kinds.WEBHOOK_ERRORS.limit(settings, "period"))
         self.workloads = Workloads(settings.scope.watched_namespaces, clock)
         self.onsets: dict[tuple[WebhookId, str], Onset] = {}
+        # Since when each webhook without a problem has been seen so.
+        self.sound_since: dict[tuple[WebhookId, str], float] = {}
         self._healthy_at: dict[tuple[WebhookId, str], float] = {}
         self.changes = ChangeLog()
         self._unconfigured = UnconfiguredWebhooks()
@@ -132,6 +134,7 @@ class WebhookSignal(Signal):
             elif not webhook.service or (backend and backend.service.synced and backend.slices.synced):
                 healthy[key] = now
         self._healthy_at, self.onsets = healthy, onsets
+        self.sound_since = {key: self.sound_since.get(key, now) for key in healthy}
         self._unconfigured.note_configured(self._configured_names(), now)
 
     @property

@@ -6,10 +6,11 @@ from functools import partial
 from kube_vitals.signals import kinds
 from kube_vitals.signals.controllers.changes import ago
 from kube_vitals.signals.controllers.health import State, looping
-from kube_vitals.signals.controllers.state import ControllerSignal
+from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
 from kube_vitals.signals.controllers.verdicts import DeadHolder, Verdict
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey
 from kube_vitals.signals.diagnosis.detectors import controller_words
+from kube_vitals.signals.diagnosis.detectors.informers import large_type
 from kube_vitals.signals.diagnosis.findings import AlertSubject
 from kube_vitals.signals.gaps import listing
 
@@ -33,12 +34,9 @@ def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
         if kind := kinds.ALL.get(f"controller_{health.state}"):
             workload, words = controller.workload, partial(controller_words.of_controller, survey, verdict)
             detection = Detection(kind, workload.ref, verdict, words, health.since)
-            detection.alerted = [] if health.parked else [AlertSubject(*workload)]
-            if health.reason == "loading" and health.type:  # that the type is large is then no separate news
-                detection.alerted = [
-                    *detection.alerted,
-                    AlertSubject(group=health.type.group, resource=health.type.resource),
-                ]
+            detection.alerted = [AlertSubject.of_workload(*workload)]
+            if health.reason == "loading" and health.type:
+                detection.explains = [large_type(health.type)]
             if health.state is State.REMOVED and health.since:
                 detection.earliest = health.since - _REMOVED_WITHIN
             elif health.down or health.parked:
@@ -53,7 +51,7 @@ def dead_holders(survey: Survey) -> Iterator[Detection[DeadHolder]]:
     for verdict in survey.once(verdicts):
         for dead in verdict.dead_holders:
             words = partial(controller_words.of_dead_holder, survey, verdict, dead)
-            alerted = [AlertSubject(dead.lock.namespace, lease=dead.lock.name, lock="configmap")]
+            alerted = [AlertSubject(namespace=dead.lock.namespace, lease=dead.lock.name, lock="configmap")]
             since, earliest = dead.pod.ready_changed, dead.pod.created
             yield Detection(kinds.LOCK_HELD_BY_DEAD_POD, dead.lock, dead, words, since, earliest, alerted=alerted)
 
@@ -71,4 +69,18 @@ def lesser_troubles(survey: Survey) -> Iterator[Note]:
                 yield Note(f"{controller.workload} has no Ready pod, though it is in no crash loop so far: {ended}.")
 
 
-DETECTORS = (failing_controllers, dead_holders, lesser_troubles)
+def uncovered_types(survey: Survey) -> Iterator[Note]:
+    """A role may leave out single types on purpose, as they hold credentials. So only whole groups count."""
+    caches = survey.vitals.informers.caches
+    groups = {type_.group for type_ in caches if is_custom(type_)}
+    groups -= {type_.group for type_, own in caches.items() if not all(cache.forbidden for cache in own)}
+    for controller in controller_signal(survey).controllers() if groups else ():
+        if own := sorted(groups & controller.rights.reconciled_groups()):
+            summary = f"The objects that {controller.workload} reconciles are not covered"
+            advice = f"Unless they hold credentials, add {', '.join(own)} to the chart value rbac.apiGroups."
+            alert = AlertSubject.of_workload(*controller.workload)._replace(alert="TypesNotCovered")
+            next_step = survey.kubectl("api-resources", f"--api-group={own[0]}")
+            yield Note(f"{summary}. {advice}", alert, summary, advice, next_step)
+
+
+DETECTORS = (failing_controllers, dead_holders, lesser_troubles, uncovered_types)

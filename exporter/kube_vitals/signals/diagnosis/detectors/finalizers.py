@@ -96,7 +96,7 @@ def _detection(survey: Survey, deletion: Deletion, stuck: bool) -> Detection[Del
     if not deletion.waits_for_objects:
         detection.group = f"finalizers/{min(oldest.finalizers)}" if oldest.finalizers else f"deletions/{type_}"
     if stuck:
-        detection.alerted = _alert_subjects(type_, oldest)
+        detection.alerted = list(_alert_subjects(type_, oldest))
     return detection
 
 
@@ -104,15 +104,15 @@ def _alert_subjects(type_: ResourceType, found: Terminating) -> Iterator[AlertSu
     namespace = found.name if type_ == NAMESPACES else found.namespace
     for finalizer in found.finalizers or ("",):
         if (type_, finalizer) == (NAMESPACES, "kubernetes"):
-            yield AlertSubject(namespace)
+            yield AlertSubject(namespace=namespace)
         else:
-            yield AlertSubject(namespace, group=type_.group, resource=type_.resource, finalizer=finalizer)
+            yield AlertSubject.of_type(type_, alert="FinalizerStuck", namespace=namespace, finalizer=finalizer)
 
 
 def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
     found, others = deletion.objects[0], len(deletion.objects) - 1
     ref = deletion.type.ref(found.namespace, found.name)
-    subject = f"{ref} and {others:,} more are" if others else f"{ref} is"
+    subject = f"{ref} and {text.roughly(others)} more are" if others else f"{ref} is"
     next_step, advice, evidence = survey.kubectl.describe(ref), "", []
     if found.due <= survey.now:
         evidence.append(
@@ -120,7 +120,8 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
         )
     evidence += [f"{finalizer} was added by {manager}" for finalizer, manager in found.managers]
     if kind is kinds.DELETION_IN_GRACE:
-        summary = f"{subject} in a grace period that ends in {text.duration(found.due - survey.now)}"
+        summary = f"{subject} in a grace period"
+        evidence.append(f"it ends in {text.duration(found.due - survey.now)}")
     elif kind is kinds.NAMESPACE_STUCK:
         summary = f"{subject} stuck in Terminating"
         conditions = survey.once(namespace_conditions)[found.name]
@@ -135,8 +136,10 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
     if deletion.type == ATTACHMENTS and (attachment := survey.once(storage.known_attachments).get(found.name)):
         evidence += storage.attachment_evidence(attachment)
         if attachment.detach_error:
-            summary = f"{subject} held by a failing detach: {text.shortened(attachment.detach_error, 160)}"
-            advice = "Mend what the error names. Removing the finalizer would leave the disk attached to the node."
+            summary = f"{subject} held by a failing detach"
+            advice = (
+                "Mend what its detachError names. Removing the finalizer would leave the disk attached to the node."
+            )
     evidence += _own_words(survey, found, "the oldest's" if others else "its")
     if others:
         evidence.append(f"the others: {listing([other.name for other in deletion.objects[1:]])}")
@@ -172,6 +175,6 @@ def _claim_user_words(survey: Survey, ref: ObjectRef, pod: Pod) -> Words:
 
 
 def _content_words(survey: Survey, ref: ObjectRef, number: int, blocked_by: dict[str, str]) -> Words:
-    summary = f"{text.count(number, 'object')} of {ref.type}, a type that is not covered, remain in {ref.namespace}"
+    summary = f"{text.roughly(number)} of {ref.type}, a type that is not covered, remain in {ref.namespace}"
     evidence = [text.shortened(blocked_by.get("finalizers_remaining") or blocked_by["content_remaining"])]
     return Words(summary, survey.kubectl.get(ref), evidence)

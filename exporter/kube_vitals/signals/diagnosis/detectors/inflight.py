@@ -10,6 +10,7 @@ from kube_vitals.signals.controllers.health import State
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words
 from kube_vitals.signals.diagnosis.detectors import informer_words
 from kube_vitals.signals.diagnosis.detectors.controllers import verdicts
+from kube_vitals.signals.diagnosis.detectors.informers import large_type
 from kube_vitals.signals.diagnosis.findings import AlertSubject
 from kube_vitals.signals.inflight import InflightSignal
 from kube_vitals.signals.inflight.memory import ControllerLoad, controller_loads, needed_for
@@ -23,10 +24,13 @@ def tight_memory(survey: Survey) -> Iterator[Detection[ControllerLoad]]:
     for load in controller_loads(signal, survey.once(informer_words.bulk_by_type)[1]) if signal else ():
         if load.is_tight(survey.settings) and load.controller not in survey.once(_killed_for_memory):
             workload = load.controller.workload
-            alerted = [AlertSubject(namespace=workload.namespace, workload_kind=workload.kind, workload=workload.name)]
-            alerted.append(AlertSubject(**load.held[0].type._asdict()))
             yield Detection(
-                kinds.CONTROLLER_MEMORY_TIGHT, workload.ref, load, partial(_tight, survey, load), alerted=alerted
+                kinds.CONTROLLER_MEMORY_TIGHT,
+                workload.ref,
+                load,
+                partial(_tight, survey, load),
+                alerted=[AlertSubject.of_workload(*workload)],
+                explains=[large_type(load.held[0].type)],
             )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kube_vitals.model import text
 from kube_vitals.model.load_memory import memory_needed
 from kube_vitals.model.resources import CRDS, ResourceType
-from kube_vitals.model.roles import USER_PREFIX
+from kube_vitals.model.roles import account_of
 from kube_vitals.model.sync import InformerRow, Reason
 from kube_vitals.signals.diagnosis.detection import Survey, Words
 from kube_vitals.signals.inflight import InflightSignal
@@ -64,7 +64,7 @@ def _unfinished(struggle: Struggle | None, now: float) -> tuple[str, list[str]]:
         ]
     if not struggle.unfinished:
         lasted = text.duration(now - min(attempt.began for attempt in struggle.loading))
-        return f"has been loading for {lasted}", ["the API server is still sending its first list"]
+        return "is still loading", [f"after {lasted}, the API server is still sending its first list"]
     last = struggle.unfinished[-1]
     attempts = f"{text.count(len(struggle.unfinished), 'attempt')} seen; the last ended after {round(last.seconds)}s"
     if last.outcome is Outcome.DIED:
@@ -119,9 +119,9 @@ def _client_command(survey: Survey, user: str) -> str:
     controllers = Accounts(survey.vitals).controllers(user)
     if len(controllers) == 1:
         return survey.kubectl.describe(controllers[0].workload.ref)
-    namespace, _, account = user.removeprefix(USER_PREFIX).partition(":")
-    if not user.startswith(USER_PREFIX):
+    if not (found := account_of(user)):
         return survey.kubectl.pods("kube-system")
+    namespace, account = found
     return survey.kubectl(
         "get", "pods", f"--namespace={namespace}", f"--field-selector=spec.serviceAccountName={account}"
     )

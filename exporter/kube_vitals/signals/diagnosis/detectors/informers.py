@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from kube_vitals.model import text
-from kube_vitals.model.resources import API_SERVICES
+from kube_vitals.model.resources import API_SERVICES, ResourceType
+from kube_vitals.model.roles import account_of
 from kube_vitals.model.sync import InformerRow, Reason
 from kube_vitals.signals import kinds
 from kube_vitals.signals.diagnosis.detection import Detection, Note, Survey, Words, incident_name
@@ -53,6 +54,7 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
             kind, words, since = kinds.INFORMER_SYNC_SLOW, informer_words.slow, None
         else:
             continue
+        account = account_of(row.controller) or ("", "")
         yield Detection(
             kind,
             row.type.ref(),
@@ -61,8 +63,14 @@ def troubled_informers(survey: Survey) -> Iterator[Detection[InformerRow]]:
             since,
             qualifier=row.source if row.source in OWN_SOURCES else row.controller,
             group="" if row.source in OWN_SOURCES else _client_name(survey, row.controller),
-            alerted=[AlertSubject(source=row.source, controller=row.controller, **row.type._asdict())],
+            alerted=[
+                AlertSubject.of_type(row.type, source=row.source, controller=row.controller, namespace=account[0])
+            ],
         )
+
+
+def large_type(type_: ResourceType) -> AlertSubject:
+    return AlertSubject.of_type(type_, alert="ResourceLarge")
 
 
 def heavy_types(survey: Survey) -> Iterator[Note]:
@@ -74,7 +82,10 @@ def heavy_types(survey: Survey) -> Iterator[Note]:
     large |= {type_: text.size(size) for type_, size in sizes.items() if size > limit("bytes")}
     for type_, bulk in sorted(large.items()):
         if type_.resource != "events":  # many by nature, and controllers do not cache them
-            yield Note(f"{type_} is large enough to exhaust a controller's memory: {bulk}.")
+            summary = f"{type_} is large enough to exhaust a controller's memory"
+            advice = f"Before one is killed for it, {informer_words.loading_less(type_)}."
+            next_step = survey.kubectl("top", "pods", "--all-namespaces", "--sort-by=memory")
+            yield Note(f"{summary}: {bulk}.", large_type(type_), summary, advice, next_step)
     for type_, seconds in sorted(survey.vitals.informers.watch_list_seconds().items()):
         if seconds > kinds.INFORMER_SYNC_SLOW.limit(survey.settings, "longerThan"):
             yield Note(f"Streaming lists of {type_} take {text.duration(seconds)} on average.")
@@ -87,8 +98,7 @@ def _client_name(survey: Survey, user: str) -> str:
     """One missing role fails many informers of a client at once, and they are one incident."""
     if len(controllers := Accounts(survey.vitals).controllers(user)) == 1:
         return incident_name(controllers[0].workload.ref)
-    account = user.removeprefix("system:serviceaccount:")
-    return f"users/{user}" if account == user else f"serviceaccounts/{account.replace(':', '/')}"
+    return f"serviceaccounts/{'/'.join(account)}" if (account := account_of(user)) else f"users/{user}"
 
 
 def _is_stuck(survey: Survey, row: InformerRow) -> bool:

@@ -103,8 +103,8 @@ def slow_renewals(survey: Survey) -> Iterator[Detection[Locks]]:
         if slow:
             first, latency = slow[0]
             assert first.lock
-            trouble = f"takes {text.duration(latency)} longer than usual to renew"
-            detection = _detection(survey, kinds.LEASE_SLOW, family, [verdict for verdict, _ in slow], trouble)
+            trouble = "is slow to renew", f"a renewal takes {text.duration(latency)} longer than usual"
+            detection = _detection(survey, kinds.LEASE_SLOW, family, [verdict for verdict, _ in slow], *trouble)
             # Slow renewals are seen one late, and an earlier hiccup may be among them.
             detection.since, detection.latest = _slow_since(survey, first.lock), survey.now
             yield detection
@@ -120,8 +120,10 @@ def flapping_leaders(survey: Survey) -> Iterator[Detection[Locks]]:
                 flapping.append((verdict, restarts))
         if flapping:
             restarts = flapping[0][1]
-            trouble = f"was lost and taken again by a restarted holder {len(restarts)} times"
-            detection = _detection(survey, kinds.LEADER_FLAPPING, family, [verdict for verdict, _ in flapping], trouble)
+            trouble = "keeps being lost, and taken again by a restarted holder", f"that happened {len(restarts)} times"
+            detection = _detection(
+                survey, kinds.LEADER_FLAPPING, family, [verdict for verdict, _ in flapping], *trouble
+            )
             detection.since = restarts[0]
             yield detection
 
@@ -153,21 +155,21 @@ DETECTORS = (unheld_locks, slow_renewals, flapping_leaders, slow_api_server)
 
 
 def _detection(
-    survey: Survey, kind: Kind, family: ObjectRef, group: list[LeaseVerdict], trouble: str
+    survey: Survey, kind: Kind, family: ObjectRef, group: list[LeaseVerdict], trouble: str, *measured: str
 ) -> Detection[Locks]:
     lock, slowest = group[0].lock, None
     if lock and not lock.deleted_at:
         worst = max((latency for _, latency in lock.recent_latencies()), default=0)
         slowest = worst if worst > _slow_from(survey, lock) else None
     about = Locks(group, slowest)
-    alerted = [AlertSubject(v.ref.namespace, lease=v.ref.name, lock=LOCK_KINDS[v.ref.type]) for v in group]
-    words = partial(_words, survey, kind, about, trouble)
+    alerted = [AlertSubject(namespace=v.ref.namespace, lease=v.ref.name, lock=LOCK_KINDS[v.ref.type]) for v in group]
+    words = partial(_words, survey, kind, about, trouble, measured)
     return Detection(kind, group[0].ref, about, words, subject=family, objects=len(group), alerted=alerted)
 
 
-def _words(survey: Survey, kind: Kind, about: Locks, trouble: str) -> Words:
+def _words(survey: Survey, kind: Kind, about: Locks, trouble: str, measured: Sequence[str]) -> Words:
     first, *others = about.verdicts
-    ref, lock, evidence, advice = first.ref, first.lock, [], ""
+    ref, lock, evidence, advice = first.ref, first.lock, [*measured], ""
     if first.required:
         evidence.append("it is a required lease")
     if others:

@@ -55,7 +55,7 @@ DETECTORS = (broken_bindings, blocked_workloads)
 
 
 def _words(survey: Survey, broken: BrokenBinding) -> Words:
-    bound, problem, blocked = broken
+    bound, problem, blocked, observed = broken
     if bound.policy is None:
         effect = "the API server passes over such a binding, so nothing is enforced"
     elif bound.policy.fails_closed:
@@ -63,7 +63,7 @@ def _words(survey: Survey, broken: BrokenBinding) -> Words:
         effect = f"its failurePolicy is Fail, so {requests} are refused"
     else:
         effect = "its failurePolicy is Ignore, so requests pass unchecked"
-    evidence = [f"{problem.reason}: it binds {bound.policy_ref}", effect]
+    evidence = [f"{problem.reason}: it binds {bound.policy_ref}", *filter(None, [observed]), effect]
     if blocked:
         names = [str(failure.workload) for failure in blocked]
         evidence.append(f"it blocks {text.count(len(names), 'workload')}: {listing(names)}")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from kube_vitals.model import text
 from kube_vitals.model.resources import ENDPOINT_SLICES, SERVICES
@@ -31,6 +32,16 @@ _TROUBLE = {
     kinds.WEBHOOK_ERRORS: "fails some of its calls",
     kinds.WEBHOOK_INVOLVED: "shows no fault of its own now, but is in the way",
 }
+_LOOK_AT_ITS_PODS = "Check the program that serves it: its log, its certificate, and the API server's route to it."
+_ADVICE = {
+    "service_missing": "Restore its Service or, if its program was uninstalled, delete its configuration.",
+    "no_endpoints": "Get a pod behind its Service Ready.",
+    "port_missing": "Make its port and that of its Service agree.",
+    "service_headless": "Point it at a Service that has a cluster IP.",
+    "service_external_name": "Point it at a Service that has a cluster IP.",
+    "ca_invalid": "Put the CA that signed its certificate into its caBundle.",
+    "ca_expired": "Renew its CA and its certificate, and put the new CA into its caBundle.",
+}
 
 
 def of_webhook(survey: Survey, kind: Kind, standing: WebhookStanding) -> Words:
@@ -42,15 +53,18 @@ def of_webhook(survey: Survey, kind: Kind, standing: WebhookStanding) -> Words:
     if standing.blocked:
         names = [str(failure.workload) for failure in standing.blocked]
         evidence.append(f"it blocks {text.count(len(names), 'workload')}: {listing(names)}")
-    return Words(f"{_title(verdict.webhook)} {_TROUBLE[kind]}{why}", _next_step(survey.kubectl, verdict), evidence)
+    advice = "" if kind is kinds.WEBHOOK_INVOLVED else _ADVICE.get(next(iter(verdict.problems), ""), _LOOK_AT_ITS_PODS)
+    summary = f"{_title(verdict.webhook)} {_TROUBLE[kind]}{why}"
+    return Words(summary, _next_step(survey.kubectl, verdict), evidence, advice)
 
 
 def _of_slow_webhook(survey: Survey, standing: WebhookStanding) -> Words:
     webhook, used = standing.verdict.webhook, standing.timeout_used or 0
     timeout = webhook.spec.timeout_seconds
     takes = f"a call takes {text.duration(used * timeout)} of its {text.duration(timeout)} time-out"
-    summary = f"{_title(webhook)} is slow: {takes}"
+    summary = f"{_title(webhook)} is slow: its calls come close to its {text.duration(timeout)} time-out"
     evidence = [
+        takes,
         f"{text.count(standing.recent.successes, 'recent call')} succeeded, in that time on average",
         f"past the time-out, requests {'are refused' if webhook.fails_closed else 'pass unchecked'}",
         *_calls(survey, standing),
@@ -61,8 +75,11 @@ def _of_slow_webhook(survey: Survey, standing: WebhookStanding) -> Words:
 
 
 def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
-    summary = f"{_title(webhook)} has a CA bundle that expires in {text.duration(expiry - survey.now)}"
-    return Words(summary, survey.kubectl.describe(webhook.ref), ["from then on the API server cannot call it"])
+    summary = (
+        f"{_title(webhook)} has a CA bundle that expires on {datetime.fromtimestamp(expiry, UTC):%Y-%m-%d %H:%M} UTC"
+    )
+    evidence = [f"that is in {text.duration(expiry - survey.now)}; from then on the API server cannot call it"]
+    return Words(summary, survey.kubectl.describe(webhook.ref), evidence, _ADVICE["ca_expired"])
 
 
 def of_workload(survey: Survey, failure: FailedCreate) -> Words:

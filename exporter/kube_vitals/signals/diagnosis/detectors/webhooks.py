@@ -19,6 +19,8 @@ from kube_vitals.signals.webhooks.workloads import FailedCreate
 
 # Fewer errors than this are a blip.
 _ERRORS_TO_REPORT = 3
+# With no visible problem. Shorter than its alert's wait, so that one burst of failures pages nobody.
+_BLOCKS_AFTER_A_FAILURE = 100
 
 
 def _verdicts(survey: Survey) -> list[WebhookVerdict]:
@@ -69,8 +71,11 @@ def failing_webhooks(survey: Survey) -> Iterator[Detection[WebhookStanding] | No
             qualifier=webhook.id.name,
             group=_backend_name(webhook),
             earliest=webhook.created,
-            alerted=[AlertSubject(webhook=webhook.id.name, phase=webhook.id.phase)],
+            alerted=[_alert_subject(webhook, kind)],
         )
+        if kind is kinds.WEBHOOK_BLOCKING:
+            # With sporadic calls it blocks only now and then, and the lesser alert's wait must run on meanwhile.
+            detection.alerted = [*detection.alerted, detection.alerted[0]._replace(alert="WebhookUnavailable")]
         if kind is kinds.WEBHOOK_INVOLVED:
             yield from map(Note, webhook_words.notes(standing, _ERRORS_TO_REPORT))
         else:
@@ -97,9 +102,7 @@ def expiring_authorities(survey: Survey) -> Iterator[Detection[WebhookVerdict]]:
                 since,
                 qualifier=webhook.id.name,
                 group=_backend_name(webhook),
-                alerted=[
-                    AlertSubject(webhook=webhook.id.name, phase=webhook.id.phase, configuration=webhook.configuration)
-                ],
+                alerted=[_alert_subject(webhook, kinds.WEBHOOK_CA_EXPIRING)],
             )
 
 
@@ -112,6 +115,18 @@ def blocked_workloads(survey: Survey) -> Iterator[Detection[FailedCreate]]:
 
 
 DETECTORS = (failing_webhooks, expiring_authorities, blocked_workloads)
+
+
+def _alert_subject(webhook: Webhook, kind: Kind) -> AlertSubject:
+    name, phase = webhook.id
+    return AlertSubject(
+        namespace=webhook.service[0] if webhook.service else "",
+        webhook=name,
+        phase=phase,
+        configuration=webhook.configuration if kind is kinds.WEBHOOK_CA_EXPIRING else "",
+        # A conversion webhook is named after its CRD.
+        api_resource=name if phase == "conversion" and kind is kinds.WEBHOOK_UNAVAILABLE else "",
+    )
 
 
 def _kind(survey: Survey, standing: WebhookStanding) -> Kind:
@@ -127,9 +142,16 @@ def _kind(survey: Survey, standing: WebhookStanding) -> Kind:
 
     converts = webhook.id.phase == "conversion"
     fails_closed = webhook.fails_closed if webhook.configuration else not recent.counts["bypassed"]
-    if fails_closed and not converts and (passes(kinds.WEBHOOK_BLOCKING) or (standing.blocked and verdict.problems)):
-        return kinds.WEBHOOK_BLOCKING
-    if verdict.problems or (converts and passes(kinds.WEBHOOK_UNAVAILABLE)):
+    if fails_closed and not converts:
+        history, least = standing.history, kinds.WEBHOOK_BLOCKING.limit(survey.settings, "minErrors")
+        lately = max(_BLOCKS_AFTER_A_FAILURE, 2 * (survey.settings.apiserver_metrics_interval or 0))
+        # A busy webhook's earlier successes would keep its share of errors low for minutes.
+        mostly_fails = passes(kinds.WEBHOOK_BLOCKING) or history.errors_since_success >= least
+        if verdict.problems and (standing.blocked or recent.errors):
+            return kinds.WEBHOOK_BLOCKING
+        if mostly_fails and recent.errors and survey.now - (history.last_error_read or 0) < lately:
+            return kinds.WEBHOOK_BLOCKING
+    if verdict.problems or _keeps_blocking(survey, standing) or (converts and passes(kinds.WEBHOOK_UNAVAILABLE)):
         return kinds.WEBHOOK_UNAVAILABLE
     if not fails_closed and passes(kinds.WEBHOOK_BYPASSED):
         return kinds.WEBHOOK_BYPASSED
@@ -139,6 +161,14 @@ def _kind(survey: Survey, standing: WebhookStanding) -> Kind:
     if recent.counts["calls"] >= slow("minCalls") and (standing.timeout_used or 0) > slow("timeoutShare"):
         return kinds.WEBHOOK_SLOW
     return kinds.WEBHOOK_INVOLVED
+
+
+def _keeps_blocking(survey: Survey, standing: WebhookStanding) -> bool:
+    """Controllers back off, so errors dwindle while an outage goes on. Failures from before a repair are stale."""
+    assert survey.vitals.webhooks
+    webhook = standing.verdict.webhook
+    sound_since = survey.vitals.webhooks.sound_since.get((webhook.id, webhook.configuration), survey.now)
+    return not standing.recent.successes and any(failure.last > sound_since for failure in standing.blocked)
 
 
 def _failing_windows(survey: Survey, standing: WebhookStanding) -> list[int]:

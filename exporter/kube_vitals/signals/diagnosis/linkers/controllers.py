@@ -71,6 +71,7 @@ def webhooks(survey: Survey) -> Iterator[Result]:
 def api_groups(survey: Survey) -> Iterator[Result]:
     for detection in survey.detected(ApiGroup):
         if service := controller_signal(survey).directory.api_services.get(detection.object.name):
+            detection.alerted = [subject._replace(namespace=service[0]) for subject in detection.alerted]
             yield from _served_by(survey, detection, service, explains=True)
 
 
