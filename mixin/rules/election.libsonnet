@@ -46,7 +46,10 @@ function(names, settings)
     |||, { position: names.acrossRestarts('alert_position') }),
     record('subject:kubevitals_alert:text', |||
       topk by (%(alert)s) (1, max by (%(alert)s, %(words)s) (
-        %(text)s
+        label_join(label_replace(label_replace(label_replace(
+        %(text)s,
+        "cause", " $1", "cause", "(.+)"), "holds_up", " Holds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
+        "details", "", "cause", "holds_up", "fix")
       ))
     |||, { text: names.acrossRestarts('alert_text') }),
 

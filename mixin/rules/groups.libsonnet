@@ -33,11 +33,12 @@ function(config, settings)
 
   local ofIncident(alert) = {
     local word(label) = if alert in ownWords then ifSet(label, '{{ . }}{{ else }}' + ownWords[alert][label]) else '{{ $labels.%s }}' % label,
-    expr: 'topk without (incident, %s) (1, subject:kubevitals_alert:worded{alert="%s"})' % [names.words, alert],
+    // With the offset, an alert never races an election that is still being written, which could let both sides of a tie fire.
+    expr: 'topk without (incident, %s) (1, subject:kubevitals_alert:worded{alert="%s"} offset 5s)' % [names.words, alert],
     // An empty value drops the label, so that new words restart no wait. Annotations can still read it.
     labels: { [label]: '' for label in ['alert', 'incident'] + names.wordLabels },
     summary: word('title'),
-    details: ifSet('cause', ' {{ . }}') + ifSet('holds_up', ' Holds up: {{ . }}.') + ifSet('fix', '\nFix: {{ . }}'),
+    details: '{{ $labels.details }}',
     next: word('next'),
   };
 

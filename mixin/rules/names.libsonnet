@@ -18,7 +18,7 @@ function(config) {
   // Tells one alert from another. api_resource and the owner's labels follow from these.
   alert: list([self.cluster, 'alert', self.namespace])
          + ', workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name',
-  wordLabels:: ['title', 'cause', 'holds_up', 'fix', 'next'],
+  wordLabels:: ['title', 'details', 'next'],
   words: list(self.wordLabels),
   fromHistory: 'LeaderFlapping|WebhookErrorsIntermittent',
 
