@@ -17,7 +17,7 @@ Overrides = Mapping[str, Any]
 # Jsonnet sorts keys by name. These come first, in the order in which people read them.
 _KEY_ORDER = (
     *("apiVersion", "kind", "metadata", "name", "alert", "record", "expr", "for", "keep_firing_for", "labels"),
-    *("summary", "description", "route", "matchers", "receiver", "receivers", "source_matchers", "target_matchers"),
+    *("summary", "description", "route", "matchers", "receiver", "receivers"),
 )
 
 
@@ -61,7 +61,7 @@ class _ReadableDumper(yaml.SafeDumper):
         keys = sorted(mapping, key=lambda key: _KEY_ORDER.index(key) if key in _KEY_ORDER else len(_KEY_ORDER))
         node = self.represent_mapping("tag:yaml.org,2002:map", [(key, mapping[key]) for key in keys])
         for key, value in node.value:
-            if key.value in ("equal", "group_by"):
+            if key.value == "group_by":
                 value.flow_style = True
             elif key.value in ("expr", "description"):
                 value.style = "|"

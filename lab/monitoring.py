@@ -23,7 +23,6 @@ from lab.waiting import wait_for
 SHORT_WINDOWS: Json = {
     "restartGrace": "4s",
     "webhookWindow": "15s",
-    "webhookRecentWindow": "10s",
     "alerts": {
         "ControllerDown": {"for": "5s", "keepFiringFor": "10s"},
         "ControllerForbidden": {"for": "5s", "keepFiringFor": "10s"},
@@ -39,11 +38,11 @@ SHORT_WINDOWS: Json = {
         "WebhookCAExpiring": {"for": "20s"},
         "RequiredLeaseUnheld": {"for": "15s", "keepFiringFor": "2s"},
         "LeaseExpired": {"for": "30s", "keepFiringFor": "2s"},
-        "LeaseRenewSlow": {"for": "5s", "window": "30s"},
+        "LeaseRenewSlow": {"for": "5s"},
         "LeaderFlapping": {"for": "5s", "restarts": 3, "window": "10m", "step": "5s", "quietFor": "5m"},
         "InformerNotSyncing": {"for": "45s"},
         "APIGroupUnavailable": {"for": "10s", "keepFiringFor": "10s"},
-        "InformerSyncSlow": {"for": "5s", "longerThan": "10s", "failureWindow": "30s"},
+        "InformerSyncSlow": {"for": "5s", "longerThan": "10s"},
         "ResourceLarge": {"for": "1m"},
         "FinalizerStuck": {
             "for": "5s",

@@ -35,9 +35,6 @@
 
       // WebhookErrorsIntermittent counts errors in windows this long. One must span a few scrapes and --apiserver-metrics.interval.
       webhookWindow: '5m',
-      // A burst stays in the window after it ends, so errors count only while there is one this recent.
-      // Just over 3m, as Prometheus 3 leaves out a sample at the very start of a range.
-      webhookRecentWindow: '3m5s',
 
       // keepFiringFor keeps trouble that comes and goes from being sent again each time. The exporter judges by the
       // thresholds here, except those of LeaderFlapping and WebhookErrorsIntermittent: set them with its --threshold.
@@ -69,14 +66,14 @@
 
         RequiredLeaseUnheld: critical { 'for': '3m', keepFiringFor: '1m' },
         LeaseExpired: warning { 'for': '10m', keepFiringFor: '1m' },
-        LeaseRenewSlow: warning { 'for': '5m', window: '5m', durationShare: 0.1 },
+        LeaseRenewSlow: warning { 'for': '5m', durationShare: 0.1 },
         // Restarts are added up step by step over the window. The alert ends after quietFor without one.
         LeaderFlapping: warning { 'for': '5m', restarts: 8, window: '4d', step: '10m', quietFor: '1d' },
 
         InformerNotSyncing: warning { 'for': '10m' },
         APIGroupUnavailable: warning { 'for': '10m', keepFiringFor: '3m' },
-        // A default liveness probe kills after 30s. A sync within failureWindow of an outage measures the outage.
-        InformerSyncSlow: warning { 'for': '5m', longerThan: '20s', failureWindow: '10m' },
+        // A default liveness probe kills after 30s.
+        InformerSyncSlow: warning { 'for': '5m', longerThan: '20s' },
         ResourceLarge: warning { severity: 'info', 'for': '15m', bytes: 256 * 1024 * 1024, objects: 100000 },
         TypesNotCovered: warning { severity: 'info', 'for': '15m' },
 
@@ -95,10 +92,7 @@
         Down: warning { 'for': '5m', forgetAfter: '1d', expectedClusters: [] },
       },
 
-      // Raises KubeVitalsPartOfIncident, with which the shipped routes send one notification for each incident.
-      // Switch it off if your Alertmanager does not have those routes.
-      oneNotificationPerIncident: true,
-
+      // Only for the routes of routes.libsonnet, which are optional.
       alertmanager: {
         // By severity. Any other severity goes to the warning receiver.
         receivers: { critical: 'kube-vitals-page', warning: 'kube-vitals-ticket', info: 'kube-vitals-info' },

@@ -3,7 +3,7 @@ local defaults = (import '../config.libsonnet')._config.kubeVitals;
 local freeForm = ['extraLabels', 'overdueByFinalizer', 'receivers'];
 
 local mistakes(given, known, path) =
-  [path + key + ' is not a setting' for key in std.objectFields(given) if !(key in known)]
+  [path + key + ' is not a setting (CHANGELOG.md lists those that were removed)' for key in std.objectFields(given) if !(key in known)]
   + std.flattenArrays([
     if !(key in given) then [path + key + ' is missing (extend objects with +:)']
     else if std.type(given[key]) != std.type(known[key]) then [path + key + ' must be of type ' + std.type(known[key])]

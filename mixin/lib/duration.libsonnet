@@ -1,5 +1,3 @@
-local p = import 'placeholders.libsonnet';
-
 local units = { s: 1, m: 60, h: 3600, d: 86400, w: 604800 };
 
 {
@@ -12,11 +10,5 @@ local units = { s: 1, m: 60, h: 3600, d: 86400, w: 604800 };
         { total: state.total + std.parseInt(state.digits) * units[char], digits: '' }
       else invalid;
     local result = std.foldl(read, std.stringChars(text), { total: 0, digits: '' });
-    if p.is(text) then p.as('seconds', text)
-    else if !std.isString(text) || text == '' || result.digits != '' then invalid
-    else result.total,
-
-  // `base` seconds more than the longest of `texts`.
-  longest(base, texts)::
-    if p.is(texts[0]) then p.longest(base, texts) else base + std.foldl(std.max, std.map($.seconds, texts), 0),
+    if !std.isString(text) || text == '' || result.digits != '' then invalid else result.total,
 }
