@@ -1,54 +1,38 @@
-local seconds = (import '../lib/duration.libsonnet').seconds;
-local q = import '../lib/promql.libsonnet';
+local q = import 'promql.libsonnet';
+local states = import 'states.libsonnet';
 
-function(config, view, panels)
-  local data = view.data;
+function(config, view, panels, problems)
   local keys = view.keys.workload;
   local chosen = ['workload=~"$workload"'];
-  local here = [view.inNamespace] + chosen;
-  local info(metric, labels=[]) = q.by('max', keys + labels, data.raw(metric, here));
-  local withName(expr) = q.join(expr, 'name', '/', ['namespace', 'workload']);
+  local own(metric, matchers=[]) = view.here('controller_' + metric, chosen + matchers);
+  local withName(expr) = view.named(expr, 'workload');
   local nameColumn = { label: 'name', title: 'Controller' };
-  local restarts = 'controller_restarts_total';
 
-  local inState(state) = data.controllerState(['state="' + state + '"']);
-  local status = view.ranked(keys, view.states('controllers', except=['LockHeldByDeadPod']) + [
+  local inState(state) = own('state', ['state="' + state + '"']);
+  local status = view.ranked(keys, [
+    [inState('oom_killed'), 'Killed for memory', 'orange'],
+    [inState('crashing'), 'Crashing', 'orange'],
+    [inState('not_running'), 'Not running', 'orange'],
+    [inState('forbidden'), 'Lacks a right', 'orange'],
+    [inState('stalled'), 'Stalled', 'orange'],
+    [q.and(own('state'), keys, view.judged('Controller.+')), 'Has a problem', 'orange'],
     [inState('unknown'), 'Unknown', 'purple'],
-    [data.controllerState(['state=~"oom_killed|crashing|not_running|forbidden|stalled"']), 'Failing, ignored', 'text'],
     [inState('starting'), 'Starting', 'blue'],
     [inState('running'), 'Running', 'green'],
     [inState('scaled_to_zero'), 'Scaled to zero', 'text'],
     [inState('removed'), 'Removed', 'text'],
   ]);
-
-  // One series for each of the chosen controllers' `links`, with the value that `expr` has for the same `labels`.
-  local through(links, labels, expr) = q.operate(withName(links), '*', labels, q.by('max', labels, expr));
+  local restarts = view.increase(own('restarts_total'), keys + ['reason']);
 
   // Informers are known by their user, so workloads that share a service account share these rows.
-  local user = q.replace(q.join(info('controller_info', ['service_account']), 'controller', ':', ['namespace', 'service_account']), 'controller', 'system:serviceaccount:$1', 'controller', '(.+)');
-  local ofUsers(expr) = q.and(expr, view.keys.cluster + ['controller'], user);
-  local theirs = ['source=~"audit|inflight"'];
-  local synced = view.ranked(view.keys.informer, [
-    [data.informerFailing(theirs), 'Failing', view.colour('InformerNotSyncing')],
-    [q.compare(data.informerSynced(theirs), '==', 0), 'Loading or dying', 'blue'],
-    [data.informerSynced(theirs), 'Synced', 'green'],
-  ]);
+  local users = q.replace(q.join(own('info'), 'controller', ':', [view.ns, 'service_account']), 'controller', 'system:serviceaccount:$1', 'controller', '(.+)');
+  local syncs = states.ofInformers(view, [view.ofControllers]);
 
   // A lock can be in another namespace than its controller, so the namespace variable does not apply to it.
-  local lockOf = q.replace(withName(info('controller_lock_info', ['lock_namespace', 'lease', 'lock'])), 'namespace', '$1', 'lock_namespace', '(.*)');
-  local lockIs(states) = q.compare(view.everywhere.leaseState(['state=~"' + states + '"']), '==', 1);
-  local lockStatus = view.ranked(view.keys.lease, [
-    [view.everywhere.deadLockHolder(), 'Held by a dead pod', view.colour('LockHeldByDeadPod')],
-    [lockIs('expired|missing'), 'No leader', view.colour('LeaseExpired')],
-    [lockIs('held'), 'Held', 'green'],
-    [lockIs('released'), 'Released', 'text'],
-    [lockIs('abandoned'), 'Abandoned', 'text'],
-    [lockIs('unknown'), 'Unknown', 'purple'],
-    [lockOf, 'Not timed', 'text'],
-  ]);
-
-  local served = info('controller_webhook_info', ['webhook', 'phase']);
-  local webhookStatus = view.ranked(view.keys.webhook, view.states('webhooks', except=['PolicyBroken']) + [[served, 'No finding', 'text']]);
+  local locks = q.copy(withName(own('lock_info')), view.ns, 'lock_namespace');
+  local lockStatus = states.ofLocks(view, [[locks, 'Not timed', 'text']]);
+  local served = withName(own('webhook_info'));
+  local webhookStatus = states.ofWebhooks(view, served);
 
   {
     description: 'Is this controller running, why does it restart, and what depends on it?',
@@ -56,40 +40,38 @@ function(config, view, panels)
       {
         height: 4,
         panels: [
-          panels.problems('controllers', 'Controller problems'),
+          problems.tile('controllers', chosen),
           panels.stat({
             title: 'Controllers',
             description: 'The chosen workloads that the exporter takes for controllers.',
-            expr: q.call('count', [info('controller_info')]),
+            expr: q.call('count', [q.by('group', keys, own('info'))]),
             needs: 'controllers',
           }),
           panels.stat({
             title: 'Restarts',
             description: "Restarts of the chosen controllers' containers in the time range.",
-            expr: q.call('sum', [view.inRange(restarts, keys + ['reason'], here)]),
+            expr: q.call('sum', [restarts]),
             needs: 'controllers',
             zero: 'None',
             limits: [[1, 'orange']],
           }),
         ],
       },
+      { height: 6, panels: [problems.table('controllers', chosen)] },
       {
         height: 8,
         panels: [
           panels.table({
             title: 'State',
             description: 'Each chosen controller, the worst first. Click a name to see only that one.',
-            rows: q.and(status.expr, keys, q.any([info('controller_state'), view.firing(chosen)])),
-            labels: [
-              { label: 'workload', title: 'Controller', links: [panels.workloadLink] },
-              { label: 'namespace', title: 'Namespace' },
-              { label: 'workload_kind', title: 'Kind', width: 110 },
-            ],
+            rows: status.expr,
+            labels: [panels.controllerColumn, { label: view.ns, title: 'Namespace' }, { label: 'workload_kind', title: 'Kind', width: 110 }],
             value: { title: 'State', width: 170, names: status.names },
-            on: ['namespace', 'workload_kind', 'workload'],
+            on: [view.ns, 'workload_kind', 'workload'],
             more: [
-              { title: 'Trouble', width: 480, label: 'story', expr: view.stories.ofControllers },
-              { title: 'Memory limit', width: 120, unit: 'bytes', expr: data.controllerMemoryLimit() },
+              { title: 'Reason', width: 170, label: 'reason', expr: own('failure_info') },
+              { title: 'Restarts', width: 90, expr: q.by('sum', keys, restarts), limits: [[1, 'orange']] },
+              { title: 'Memory limit', width: 120, unit: 'bytes', expr: own('memory_limit_bytes') },
             ],
             needs: 'controllers',
             none: 'No controller is known',
@@ -100,20 +82,21 @@ function(config, view, panels)
         height: 10,
         panels: [
           panels.graph({
-            title: 'Restarts per hour, by reason',
+            title: 'Restarts in the past hour, by reason',
             description: 'Restarts of its containers, whichever pod they were in.',
-            expr: withName(q.compare(q.compare(view.rate(restarts, keys + ['reason'], here), '*', 3600), '>', 0)),
+            expr: withName(view.lastHour(own('restarts_total'), keys + ['reason'])),
             legend: ['name', 'reason'],
-            unit: 'short',
+            unit: 'none',
             needs: 'controllers',
           }),
           panels.graph({
             title: 'Load against the memory limit',
-            description: 'For controllers that were seen to load a type: the size of what they load, the low and high estimate of the memory that this needs, and their limit. Sizes need Kubernetes 1.34 or --informer.probe.',
-            local load = data.controllerLoad(chosen),
+            description: 'The limit of each controller that was killed for memory or seen to load a type, the size of what it loads, and the low and high estimate of the memory that this needs. Sizes need Kubernetes 1.34 or --informer.probe.',
+            local load = own('load_bytes'),
+            local killed = q.any([inState('oom_killed'), own('restarts_total', ['reason="oom_killed"']) + ' > 0']),
             expr: withName(q.any([
-              q.set(q.and(data.controllerMemoryLimit(), keys, load), 'what', 'limit'),
-              q.replace(data.controllerMemoryNeeded(chosen), 'what', 'needs ($1)', 'bound', '(.*)'),
+              q.set(q.and(own('memory_limit_bytes'), keys, q.any([load, killed])), 'what', 'limit'),
+              q.replace(own('memory_needed_bytes'), 'what', 'needs ($1)', 'bound', '(.*)'),
               q.replace(q.withType(load), 'what', 'loads $1', 'api_resource', '(.*)'),
             ])),
             legend: ['name', 'what'],
@@ -128,18 +111,12 @@ function(config, view, panels)
           panels.table({
             title: 'Syncs',
             description: "The informers of the chosen controllers' service accounts. A sync of under about 2 seconds is seen only with the audit stream.",
-            rows: ofUsers(synced.expr),
+            rows: q.and(syncs.expr, view.keys.cluster + ['controller'], users),
             shape: function(expr) view.briefly(q.withType(expr)),
             labels: [{ label: 'controller', title: 'Service account' }, { label: 'api_resource', title: 'Type', links: [panels.link('Open the informers dashboard', 'informers')] }],
-            value: { title: 'State', width: 140, names: synced.names },
+            value: { title: 'State', width: 140, names: syncs.names },
             on: ['controller', 'api_resource'],
-            more: [{
-              title: 'Took',
-              width: 100,
-              unit: 's',
-              expr: data.informerDuration(theirs),
-              limits: [[seconds(config.alerts.InformerSyncSlow.longerThan), view.colour('InformerSyncSlow')]],
-            }],
+            more: [{ title: 'Took', width: 100, unit: 's', expr: view.all('informer_sync_duration_seconds', [view.ofControllers]) }],
             needs: 'syncs',
             none: 'No sync was seen',
           }),
@@ -150,12 +127,9 @@ function(config, view, panels)
         panels: [
           panels.table({
             title: 'Locks',
-            description: 'The leader locks that the chosen controllers hold or last held, and any lock in the chosen namespaces that a dead pod holds.',
-            rows: q.on('or', view.keys.lease, [
-              q.operate(lockOf, '*', view.keys.lease, lockStatus.expr),
-              q.and(lockStatus.expr, view.keys.lease, data.deadLockHolder()),
-            ]),
-            shape: function(expr) q.join(expr, 'object', '/', ['namespace', 'lease']),
+            description: 'The leader locks that the chosen controllers hold or last held.',
+            rows: q.times(locks, view.keys.lease, lockStatus.expr),
+            shape: function(expr) q.join(expr, 'object', '/', [view.ns, 'lease']),
             labels: [nameColumn, { label: 'object', title: 'Lock', links: [panels.link('Open the leases dashboard', 'leases')] }],
             value: { title: 'State', width: 160, names: lockStatus.names },
             needs: 'locks',
@@ -164,7 +138,7 @@ function(config, view, panels)
           panels.table({
             title: 'Webhooks',
             description: "The webhooks that the chosen controllers' pods serve.",
-            rows: through(served, view.keys.webhook, webhookStatus.expr),
+            rows: q.times(served, view.keys.webhook, webhookStatus.expr),
             labels: [
               nameColumn,
               { label: 'webhook', title: 'Webhook', links: [panels.link('Open the webhooks dashboard', 'webhooks')] },

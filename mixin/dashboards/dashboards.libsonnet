@@ -28,6 +28,7 @@ local laidOut(rows) =
 function(config)
   local view = (import 'view.libsonnet')(config);
   local panels = (import 'panels.libsonnet')(config, view);
+  local problems = (import 'problems.libsonnet')(view, panels);
 
   local variable(name, label, selector, source, allValue) = {
     type: 'query',
@@ -57,10 +58,12 @@ function(config)
     variable('job', 'Job', 'kubevitals_build_info', 'job', '.+'),
     // Unlike .+, this also matches where the label is absent.
     variable('cluster', 'Cluster', 'kubevitals_build_info{job=~"$job"}', config.clusterLabel, '.*'),
-    variable('namespace', 'Namespace', '{' + std.join(', ', [namespaced] + view.scope) + '}', 'namespace', '.*'),
+    variable('namespace', 'Namespace', '{' + std.join(', ', [namespaced] + view.scope) + '}', view.ns, '.*'),
   ];
-  local workload =
-    variable('workload', 'Controller', view.data.raw('controller_info', [view.inNamespace]), 'workload', '.*');
+  local ownVariables = {
+    overview: [variable('incident', 'Incident', view.all('incident_since_timestamp_seconds'), 'incident', '.*')],
+    controllers: [variable('workload', 'Controller', view.here('controller_info'), 'workload', '.*')],
+  };
 
   local link(title, url, icon) =
     { type: 'link', title: title, url: url, icon: icon, tags: [], keepTime: icon == 'dashboard', includeVars: icon == 'dashboard' };
@@ -69,7 +72,7 @@ function(config)
 
   {
     ['kube-vitals-' + name + '.json']:
-      local board = boards[name](config, view, panels);
+      local board = boards[name](config, view, panels, problems);
       {
         uid: 'kube-vitals-' + name,
         title: 'kube-vitals / ' + capitalised(name),
@@ -81,10 +84,11 @@ function(config)
         refresh: config.dashboardRefresh,
         time: { from: 'now-1h', to: 'now' },
         // Every dashboard has the shared variables, so that links carry the selection through.
-        templating: { list: [v { [if v.name == 'namespace' && name == 'informers' then 'hide']: 2 } for v in variables + (if name == 'controllers' then [workload] else [])] },
+        templating: { list: [v { [if v.name == 'namespace' && name == 'informers' then 'hide']: 2 } for v in variables + std.get(ownVariables, name, [])] },
         links:
           [link(capitalised(other), '/d/kube-vitals-' + other, 'dashboard') for other in order if other != name]
-          + (if std.startsWith(runbooks, 'http') || (import '../lib/placeholders.libsonnet').is(runbooks) then [link('Runbooks', runbooks, 'doc') { targetBlank: true }] else []),
+          // Grafana cannot open a path in the repository. The chart's placeholder for an address starts with @@.
+          + (if std.member(['ht', '@@'], runbooks[:2]) then [link('Runbooks', runbooks, 'doc') { targetBlank: true }] else []),
         panels: laidOut(board.rows),
       }
     for name in order

@@ -1,27 +1,31 @@
-local seconds = (import '../lib/duration.libsonnet').seconds;
-local q = import '../lib/promql.libsonnet';
+local q = import 'promql.libsonnet';
 
-function(config, view, panels)
-  local data = view.data;
+function(config, view, panels, problems)
   local keys = view.keys;
-  local overdue = seconds(config.alerts.FinalizerStuck.overdue);
-  local overdueColumn = { title: 'Overdue', width: 110, unit: 's', limits: [[overdue, view.colour('FinalizerStuck')]] };
-  local namespaces = data.finalizerAge(['resource="namespaces"', 'finalizer="kubernetes"']);
+  local ns = view.ns;
+  local age(matchers=[]) = view.here('finalizer_age_seconds', matchers);
+  local objects(matchers=[]) = q.by('max', keys.finalizer, view.here('finalizer_objects', matchers));
+  local ofNamespaces = ['resource="namespaces"', 'finalizer="kubernetes"'];
+  local overdueColumn = { title: 'Overdue', width: 100, unit: 's' };
 
   // An empty label is an absent one, on which Grafana could not join two queries.
   local spelledOut(expr) =
-    q.replace(q.replace(q.withType(expr), 'finalizer', '(none)', 'finalizer', ''), 'namespace', '(cluster-wide)', 'namespace', '');
+    q.replace(q.replace(q.withType(expr), 'finalizer', '(none)', 'finalizer', ''), ns, '(cluster-wide)', ns, '');
   local whereColumns = [
     { label: 'api_resource', title: 'Type' },
-    { label: 'namespace', title: 'Namespace' },
+    { label: ns, title: 'Namespace' },
     { label: 'finalizer', title: 'Finalizer' },
   ];
-  local blockedBy(reason, title) = {
-    title: title,
-    width: 150,
-    expr: data.namespaceBlocked(['reason="' + reason + '"']),
-    names: { '1': { text: 'yes', color: 'orange' } },
-  };
+
+  // The most telling first: the Namespace's own conditions are vague about content that the exporter can name.
+  local condition(reason, text) = q.set(view.here('namespace_deletion_blocked', ['reason="' + reason + '"']), 'holder', text);
+  local holder = q.on('or', keys.cluster + [ns], [
+    condition('discovery', 'an unavailable API'),
+    condition('content_failure', 'deletions that fail'),
+    q.join(q.withType(objects(['resource!="namespaces"'])), 'holder', ' · ', ['api_resource', 'finalizer']),
+    condition('finalizers_remaining', 'finalizers on a type that is not covered'),
+    condition('content_remaining', 'objects that remain'),
+  ]);
 
   {
     description: 'Which deletions do not finish, and what holds them.',
@@ -29,52 +33,44 @@ function(config, view, panels)
       {
         height: 4,
         panels: [
-          panels.problems('finalizers', 'Finalizer problems'),
+          problems.tile('finalizers'),
           panels.stat({
             title: 'Longest overdue',
             description: 'How long the oldest object is past its deletionTimestamp.',
-            expr: q.call('max', [data.finalizerAge()]),
+            expr: q.call('max', [age()]),
             unit: 's',
             needs: 'finalizers',
-            limits: overdueColumn.limits,
           }),
           panels.stat({
             title: 'Overdue objects',
             description: 'Objects past their deletionTimestamp, each counted once for each of its finalizers.',
-            expr: q.call('sum', [data.finalizerObjects()]),
+            expr: q.call('sum', [objects()]),
             unit: 'locale',
             needs: 'finalizers',
           }),
           panels.stat({
             title: 'Terminating namespaces',
             description: 'Namespaces that are being deleted.',
-            expr: q.call('sum', [data.finalizerObjects(['resource="namespaces"', 'finalizer="kubernetes"'])]),
+            expr: q.call('sum', [objects(ofNamespaces)]),
             needs: 'finalizers',
           }),
         ],
       },
+      { height: 6, panels: [problems.table('finalizers')] },
       {
         height: 8,
         panels: [
           panels.table({
             title: 'Overdue deletions',
-            description: 'By type, namespace and finalizer, the oldest first. The colour is by the general limit; Stuck also follows per-finalizer limits and ignored namespaces.',
-            rows: data.finalizerAge(),
+            description: 'By type, namespace and finalizer, the oldest first. The controller is the one that likely owns the finalizer.',
+            rows: age(),
             shape: spelledOut,
             labels: whereColumns,
             value: overdueColumn,
-            on: ['api_resource', 'namespace', 'finalizer'],
+            on: ['api_resource', ns, 'finalizer'],
             more: [
-              { title: 'Objects', width: 90, unit: 'locale', expr: data.finalizerObjects() },
-              {
-                title: 'Stuck',
-                width: 80,
-                expr: q.by('group', keys.finalizer, q.any([
-                  view.conditions.FinalizerStuck,
-                  q.and(namespaces, keys.namespace, view.conditions.NamespaceStuck),
-                ])),
-                names: { '1': { text: 'yes', color: view.colour('FinalizerStuck') } },
-              },
+              { title: 'Objects', width: 90, unit: 'locale', expr: objects() },
+              panels.controllerColumn { on: ['api_resource', 'finalizer'], expr: view.all('controller_finalizer_objects') },
             ],
             needs: 'finalizers',
             none: 'None in the types that are watched',
@@ -87,7 +83,7 @@ function(config, view, panels)
           panels.table({
             title: 'Oldest objects',
             description: 'By name. The exporter names a limited number; the table above counts them all.',
-            rows: q.binary('time()', '-', data.deletionTimestamp()),
+            rows: 'time() - ' + view.here('finalizer_object_deletion_timestamp_seconds'),
             shape: spelledOut,
             labels: [{ label: 'name', title: 'Name' }] + whereColumns,
             value: overdueColumn,
@@ -101,16 +97,14 @@ function(config, view, panels)
         panels: [
           panels.table({
             title: 'What holds each namespace',
-            description: "From the Namespace's own conditions. An unavailable API holds every terminating namespace, even an empty one.",
-            rows: namespaces,
-            labels: [{ label: 'namespace', title: 'Namespace' }],
-            value: overdueColumn { limits: [[seconds(config.alerts.NamespaceStuck.overdue), view.colour('NamespaceStuck')]] },
-            on: ['namespace'],
+            description: 'Of several finalizers, the one on the most objects is named. An unavailable API holds every terminating namespace, even an empty one.',
+            rows: age(ofNamespaces),
+            labels: [{ label: ns, title: 'Namespace', width: 150 }],
+            value: overdueColumn,
+            on: [ns],
             more: [
-              blockedBy('discovery', 'API unavailable'),
-              blockedBy('content_failure', 'Deletions fail'),
-              blockedBy('finalizers_remaining', 'Finalizers remain'),
-              blockedBy('content_remaining', 'Objects remain'),
+              { title: 'Held by', width: 340, label: 'holder', expr: holder },
+              { title: 'Root cause', label: 'title', expr: view.all('alert_text', ['alert="NamespaceStuck"']) },
             ],
             needs: 'finalizers',
             none: 'No namespace is terminating',
@@ -122,17 +116,17 @@ function(config, view, panels)
         panels: [
           panels.graph({
             title: 'Longest overdue, by finalizer',
-            description: 'The line is the general limit of KubeVitalsFinalizerStuck.',
-            expr: spelledOut(data.finalizerAge()),
+            description: 'The dashed line is --stuck-after, past which a deletion is a finding. The alert waits longer.',
+            expr: spelledOut(age()),
             legend: ['finalizer', 'api_resource'],
             unit: 's',
-            limit: overdue,
+            limit: 'stuckAfter',
             needs: 'finalizers',
           }),
           panels.graph({
             title: 'Overdue objects, by finalizer',
             description: 'A line that only rises is a controller that has stopped removing its finalizer.',
-            expr: spelledOut(q.by('sum', keys.resource + ['finalizer'], data.finalizerObjects())),
+            expr: spelledOut(q.by('sum', keys.resource + ['finalizer'], objects())),
             legend: ['finalizer', 'api_resource'],
             unit: 'none',
             needs: 'finalizers',

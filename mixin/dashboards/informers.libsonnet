@@ -1,30 +1,29 @@
-local seconds = (import '../lib/duration.libsonnet').seconds;
-local q = import '../lib/promql.libsonnet';
+local q = import 'promql.libsonnet';
 
-function(config, view, panels)
-  local data = view.data;
+function(config, view, panels, problems)
   local keys = view.keys;
-  local slow = seconds(config.alerts.InformerSyncSlow.longerThan);
-  local large = config.alerts.ResourceLarge;
   local own = ['source="self"'];
-  local count(expr) = q.call('count', [expr]);
-
+  local informer(metric, matchers=[]) = view.all('informer_' + metric, matchers);
+  local count(labels, expr) = q.call('count', [q.by('group', labels, expr)]);
+  local named(expr) = view.briefly(q.withType(expr));
   local informerColumns = [
     { label: 'controller', title: 'Controller' },
     { label: 'api_resource', title: 'Type' },
     { label: 'source', title: 'Seen by', width: 90 },
   ];
-  local named(expr) = view.briefly(q.withType(expr));
-  local onInformer = ['controller', 'api_resource', 'source'];
-  local sizeColumns = [
-    { title: 'Objects', width: 100, unit: 'locale', expr: data.resourceObjects(), on: ['api_resource'], limits: [[large.objects, 'orange']] },
-    { title: 'Size', width: 100, unit: 'bytes', expr: data.resourceSize(), on: ['api_resource'], limits: [[large.bytes, 'orange']] },
-  ];
-  local unsynced = view.ranked(keys.informer, [
-    [view.conditions.InformerNotSyncing, 'Not syncing', view.colour('InformerNotSyncing')],
-    [q.compare(data.informerSynced(), '==', 0), 'Not covered', 'purple'],
+  local onInformer = [column.label for column in informerColumns];
+  local objects = q.by('max', keys.resource, view.all('resource_objects'));
+  local size = q.by('max', keys.resource, view.all('resource_size_bytes'));
+  local objectsColumn = { title: 'Objects', width: 100, unit: 'locale', expr: objects, on: ['api_resource'] };
+  local sizeColumn = { title: 'Size', width: 100, unit: 'bytes', expr: size, on: ['api_resource'] };
+  local reasonColumn = { title: 'Reason', width: 110, label: 'reason', expr: informer('failing') };
+  // A probe is a full list, as a controller's is.
+  local full = ['source!="self"'];
+  local syncs = (import 'states.libsonnet').ofInformers(view, full);
+  local unwatched = view.ranked(keys.informer, [
+    [q.and(informer('synced', own), keys.informer, view.judged('InformerNotSyncing')), 'Not syncing', 'orange'],
+    [informer('synced', own) + ' == 0', 'Not covered', 'purple'],
   ]);
-  local perHour(metric, labels) = named(q.compare(q.compare(view.rate(metric, labels), '*', 3600), '>', 0));
 
   {
     description: 'Which informers do not sync, which are slow, and which types are large.',
@@ -32,52 +31,43 @@ function(config, view, panels)
       {
         height: 4,
         panels: [
-          panels.problems('informers', 'Informer problems'),
+          problems.tile('informers'),
           panels.stat({
             title: 'Controllers seen',
             description: "Controllers whose own informers are timed. They are seen in the API servers' requests in flight, or in the audit stream.",
-            expr: count(q.by('group', keys.cluster + ['controller'], data.informerSynced(['source=~"audit|inflight"']))),
+            expr: count(keys.cluster + ['controller'], informer('synced', [view.ofControllers])),
             needs: 'syncs',
           }),
           panels.stat({
             title: 'Types watched',
             description: 'Types whose metadata the exporter has listed and is watching.',
-            expr: count(q.compare(data.informerSynced(own), '==', 1)),
+            expr: count(keys.informer, informer('synced', own) + ' == 1'),
             needs: 'informers',
           }),
           panels.stat({
             title: 'Types without permission',
-            description: 'Types that RBAC keeps from the exporter. They are not covered, and raise no alert.',
-            expr: count(data.informerFailing(own + ['reason="forbidden"'])),
+            description: 'Types that RBAC keeps from the exporter. Nothing is known of their objects.',
+            expr: count(keys.informer, informer('failing', own + ['reason="forbidden"'])),
             needs: 'informers',
             limits: [[1, 'purple']],
           }),
         ],
       },
+      { height: 6, panels: [problems.table('informers')] },
       {
         height: 8,
         panels: [
           panels.table({
-            title: 'Informers that are not synced',
-            description: "Seen by inflight or audit: a real controller's informer. Self: the exporter's metadata informer. Probe: its full list. With no reason, it is loading, or its controller dies while it loads.",
-            span: 2,
-            rows: unsynced.expr,
+            title: "Controllers' informers",
+            description: 'The worst first. Took is the last completed sync, failed attempts included. Without the audit stream, only a sync of about 2 seconds or more is seen, and only if it began after the exporter did.',
+            rows: syncs.expr,
             shape: named,
             labels: informerColumns,
-            value: { title: 'State', width: 110, names: unsynced.names },
+            value: { title: 'State', width: 140, names: syncs.names },
             on: onInformer,
-            more: [{ title: 'Reason', width: 110, label: 'reason', expr: data.informerFailing() }],
-            needs: 'informers',
-            none: 'All are synced',
-          }),
-          panels.table({
-            title: 'Unavailable APIs',
-            description: 'Group versions whose discovery is stale or failing. One is enough to stop every namespace from being deleted.',
-            rows: q.join(q.compare(data.groupAvailable(), '==', 0), 'api', '/', ['group', 'version']),
-            labels: [{ label: 'api', title: 'API' }],
-            value: { title: 'State', width: 110, names: { '0': { text: 'Unavailable', color: view.colour('APIGroupUnavailable') } } },
-            needs: 'informers',
-            none: 'All are available',
+            more: [{ title: 'Took', width: 100, unit: 's', expr: informer('sync_duration_seconds') }, reasonColumn, objectsColumn, sizeColumn],
+            needs: 'syncs',
+            none: 'None seen. Quick syncs need the audit stream',
           }),
         ],
       },
@@ -85,34 +75,28 @@ function(config, view, panels)
         height: 9,
         panels: [
           panels.table({
-            title: 'Slowest syncs',
-            description: "The last completed sync, failed attempts included. A metadata informer (self) is much quicker than a controller's.",
-            span: 3,
-            rows: q.call('topk', ['25', data.informerDuration()]),
-            shape: named,
-            labels: informerColumns,
-            value: { title: 'Took', width: 100, unit: 's', limits: [[slow, view.colour('InformerSyncSlow')]] },
-            on: onInformer,
-            more: sizeColumns,
-            needs: 'informers',
-            none: 'No sync has completed',
-          }),
-          panels.table({
             title: 'Largest types',
-            description: "What a full informer must hold, as a share of the alert's limit on objects or bytes. Sizes need Kubernetes 1.34 or --informer.probe.",
-            span: 2,
-            local share(expr, limit, name) = q.set(q.compare(expr, '/', limit), 'limit', name),
-            rows: q.call('topk', ['25', q.by('max', keys.resource, q.any([
-              share(data.resourceSize(), large.bytes, 'bytes'),
-              share(data.resourceObjects(), large.objects, 'objects'),
-            ]))]),
+            description: 'What a full informer must hold: the 15 with the most objects, and the 15 with the most bytes. Sizes need Kubernetes 1.34 or --informer.probe.',
+            rows: q.and(objects, keys.resource, q.any([q.call('topk', ['15', measure]) for measure in [objects, size]])),
             shape: q.withType,
             labels: [{ label: 'api_resource', title: 'Type' }],
-            value: { title: 'Of limit', width: 100, unit: 'percentunit', limits: [[1, 'orange']] },
+            value: objectsColumn,
             on: ['api_resource'],
-            more: sizeColumns,
+            more: [sizeColumn],
             needs: 'informers',
             none: 'No size is known',
+          }),
+          panels.table({
+            title: 'Types that the exporter cannot list',
+            description: 'Its own metadata informers that are not synced. Unless the reason is forbidden, controllers likely cannot list the type either.',
+            rows: unwatched.expr,
+            shape: q.withType,
+            labels: [{ label: 'api_resource', title: 'Type' }],
+            value: { title: 'State', width: 110, names: unwatched.names },
+            on: ['api_resource'],
+            more: [reasonColumn { expr: informer('failing', own) }],
+            needs: 'informers',
+            none: 'All are listed',
           }),
         ],
       },
@@ -121,19 +105,19 @@ function(config, view, panels)
         panels: [
           panels.graph({
             title: 'Sync duration',
-            description: 'The ten longest of the last completed syncs. The line is the limit of KubeVitalsInformerSyncSlow.',
-            expr: named(data.informerDuration()),
+            description: 'The ten longest of the last completed syncs of controllers and probes. The dashed line is the limit of KubeVitalsInformerSyncSlow.',
+            expr: named(informer('sync_duration_seconds', full)),
             legend: ['controller', 'api_resource'],
             unit: 's',
-            limit: slow,
+            limit: 'InformerSyncSlow.longerThan',
             needs: 'informers',
           }),
           panels.graph({
-            title: 'Failed attempts per hour',
+            title: 'Failed attempts in the past hour',
             description: 'Lists and watches that failed, by reason.',
-            expr: perHour('informer_sync_failures_total', keys.informer + ['reason']),
+            expr: named(view.lastHour(informer('sync_failures_total'), keys.informer + ['reason'])),
             legend: ['controller', 'api_resource', 'reason'],
-            unit: 'short',
+            unit: 'none',
             needs: 'informers',
           }),
         ],
@@ -142,17 +126,17 @@ function(config, view, panels)
         height: 10,
         panels: [
           panels.graph({
-            title: 'Syncs per hour',
-            description: 'A healthy informer syncs once. A steady rate is a crash loop or a relist storm.',
-            expr: perHour('informer_syncs_total', keys.informer),
+            title: 'Syncs in the past hour',
+            description: "A controller's informer syncs once when it starts. More is a crash loop or a relist storm.",
+            expr: named(view.lastHour(informer('syncs_total', [view.ofControllers]), keys.informer)),
             legend: ['controller', 'api_resource'],
-            unit: 'short',
+            unit: 'none',
             needs: 'informers',
           }),
           panels.graph({
             title: 'Streaming list duration',
             description: 'Mean time of streaming lists as the API server timed them, for all clients together.',
-            expr: q.withType(q.by('max', keys.resource, data.raw('resource_watch_list_duration_seconds'))),
+            expr: q.withType(q.by('max', keys.resource, view.all('resource_watch_list_duration_seconds'))),
             legend: ['api_resource'],
             unit: 's',
             needs: 'calls',

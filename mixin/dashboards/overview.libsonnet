@@ -1,4 +1,4 @@
-local q = import '../lib/promql.libsonnet';
+local q = import 'promql.libsonnet';
 
 local inputs = {
   discovery: 'API discovery',
@@ -7,47 +7,46 @@ local inputs = {
   webhooks: 'Webhook configurations',
   apiserver_metrics: 'Webhook calls',
   finalizers: 'Finalizers',
+  diagnosis: 'Findings',
   audit: 'Audit stream (optional)',
 };
 
-function(config, view, panels)
-  local data = view.data;
+function(config, view, panels, problems)
   local cluster = view.keys.cluster;
-  local anyUnseen = q.unless(view.clusters, cluster, q.all([view.seeing(signal) for signal in view.signals]));
+  local anyUnseen = q.unless(view.clusters, cluster, q.on('and', cluster, std.map(view.seeing, problems.signals)));
 
-  local exporterDown = q.unless(view.clusters, cluster, data.raw('input_up'));
-  local inputDown = q.compare(data.inputUp(), '==', 0);
-  local podDown = data.up + ' == 0';
+  local exporterDown = q.unless(view.clusters, cluster, view.all('input_up'));
+  local inputDown = q.scalar(view.inputUp(), '==', 0);
+  local podDown = view.up + ' == 0';
   local byInput(expr) =
     std.foldl(function(named, input) q.replace(named, 'what', inputs[input], 'input', input), std.objectFields(inputs), expr);
-  local switchedOff(input) = q.set(q.unless(q.by('group', cluster, data.raw('input_up')), cluster, data.raw('input_up', ['input="' + input + '"'])), 'input', input);
+  local switchedOff(input) = q.set(q.unless(q.by('group', cluster, view.all('input_up')), cluster, view.all('input_up', ['input="' + input + '"'])), 'input', input);
   local gaps = view.ranked(cluster + ['what'], [
     [q.set(exporterDown, 'what', 'Everything'), 'Exporter down', 'purple'],
     [byInput(inputDown), 'Input down', 'purple'],
     [q.replace(podDown, 'what', 'Exporter $1', 'instance', '(.*)'), 'Pod down', 'purple'],
-    [byInput(data.raw('input_up') + ' == 0'), 'Down in one pod', 'purple'],
-    [q.replace(data.raw('series_dropped') + ' > 0', 'what', 'Part of $1', 'metric', '(?:kubevitals_)?(.*)'), 'Capped', 'blue'],
-    [byInput(q.any([switchedOff(input) for input in std.objectFields(inputs)])), 'Switched off', 'blue'],
-    [q.set(q.compare(q.by('max', cluster, data.raw('inflight_apiservers_read')), '==', 0), 'what', "Controllers' syncs in flight"), 'Not covered', 'blue'],
-    [q.join(data.informerFailing(['source="self"', 'reason="forbidden"']), 'what', '.', ['resource', 'group']), 'No permission', 'text'],
+    [byInput(view.all('input_up') + ' == 0'), 'Down in one pod', 'purple'],
+    [q.replace(view.all('series_dropped') + ' > 0', 'what', 'Part of $1', 'metric', '(?:kubevitals_)?(.*)'), 'Capped', 'blue'],
+    [byInput(q.any([switchedOff(input) for input in std.objectFields(inputs) if input != 'diagnosis'])), 'Switched off', 'blue'],
+    [q.set(q.scalar(q.by('max', cluster, view.all('inflight_apiservers_read')), '==', 0), 'what', "Controllers' syncs in flight"), 'Not covered', 'blue'],
+    [q.join(view.all('informer_failing', ['source="self"', 'reason="forbidden"']), 'what', '.', ['resource', 'group']), 'No permission', 'text'],
   ]);
 
-  local firing = view.ranked(cluster + ['alertname'], [
-    [view.firing([matcher[0]]), matcher[1], view.colours[matcher[1]]]
-    for matcher in [['severity="critical"', 'critical'], ['severity!~"critical|info"', 'warning'], ['severity="info"', 'info']]
-  ]);
+  local firing(matchers=[]) = view.firing([view.inNamespace('namespace')] + matchers);
+  local alerts = view.bySeverity(cluster + ['alertname'], firing(['severity="critical"']), firing(['severity!="info"']), firing());
+  local incidents = (import 'incidents.libsonnet')(config, view, panels, anyUnseen);
 
   {
     description: 'Is anything wrong with the controllers, where, and what cannot be seen?',
     rows: [
-      { height: 7, panels: (import 'incidents.libsonnet')(config, view, panels, anyUnseen) },
+      { height: 7, panels: [incidents.now] },
       {
         height: 3,
         panels: [
-          panels.problems(signal, std.asciiUpper(signal[0]) + signal[1:std.length(signal) - 1] + ' problems') {
+          problems.tile(signal) {
             fieldConfig+: { defaults+: { links: [panels.link('Open the ' + signal + ' dashboard', signal)] } },
           }
-          for signal in view.signals
+          for signal in problems.signals
         ] + [
           panels.stat({
             title: 'Inputs down',
@@ -64,15 +63,15 @@ function(config, view, panels)
         panels: [
           panels.table({
             title: 'What is wrong',
-            description: "Each object that has a firing alert or meets an alert's condition now, with its worst problem. Click a signal for its dashboard.",
+            description: 'Each object of the chosen incidents that the exporter finds in trouble, or that has a firing alert. Click a signal for its dashboard.',
             span: 2,
-            rows: q.any([q.set(view.findings(signal), 'signal', signal) for signal in view.signals]),
+            rows: q.any([q.set(problems.ranked(signal, ['incident=~"$incident"']), 'signal', signal) for signal in problems.signals]),
             labels: [
               { label: 'object', title: 'Object' },
-              { label: 'problem', title: 'Problem', width: 180 },
+              { label: 'alert', title: 'Problem', width: 190 },
               { label: 'signal', title: 'Signal', width: 100, links: [panels.link('Open the dashboard', '${__value.raw}')], names: { overview: { text: '–' } } },
             ],
-            value: { title: 'Severity', width: 100, names: view.severityNames },
+            value: problems.severityColumn,
             // Every cell of a linked column is a link, so this row's leads back here.
             unseenRows: q.set(q.set(anyUnseen, 'object', 'Incomplete: see what is unseen'), 'signal', 'overview'),
             none: 'Nothing is wrong in what can be seen',
@@ -87,24 +86,26 @@ function(config, view, panels)
           }),
         ],
       },
+      { height: 7, panels: [incidents.nextSteps] },
+      { height: 8, panels: [incidents.past] },
       {
         height: 8,
         panels: [
           panels.table({
             title: 'Alerts firing',
             description: 'What Prometheus sends to Alertmanager now, before grouping, inhibition and silences.',
-            rows: firing.expr,
+            rows: alerts.expr,
             labels: [{ label: 'alertname', title: 'Alert' }],
-            value: { title: 'Severity', width: 100, names: firing.names },
+            value: { title: 'Severity', width: 100, names: alerts.names },
             on: ['alertname'],
-            more: [{ title: 'Objects', width: 90, expr: q.by('count', cluster + ['alertname'], view.firing()) }],
+            more: [{ title: 'Objects', width: 90, expr: q.by('count', cluster + ['alertname'], firing()) }],
             unseenRows: q.set(view.unseen('rules'), 'alertname', 'No rules loaded, or no exporter'),
             none: 'No alert is firing',
           }),
           panels.graph({
             title: 'Alerts over time',
             description: 'Objects with a firing alert, stacked. A gap is time in which the rules did not run or had no exporter.',
-            expr: q.by('count', cluster + ['alertname'], view.firing()),
+            expr: q.by('count', cluster + ['alertname'], firing()),
             legend: ['alertname'],
             stacked: true,
             unit: 'none',

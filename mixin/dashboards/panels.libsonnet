@@ -1,6 +1,6 @@
 // Stat, table and time series panels that tell "nothing wrong" from "nothing seen" by their query.
 // Each names what it `needs` (see view.libsonnet). Purple is kept for unseen.
-local q = import '../lib/promql.libsonnet';
+local q = import 'promql.libsonnet';
 
 local datasource = { type: 'prometheus', uid: '${datasource}' };
 local noAnswer = 'Unseen: no data';
@@ -26,10 +26,12 @@ function(config, view)
   {
     datasource: datasource,
 
-    // spec: expr, needs; optionally unit, limits ([value, colour]), zero (its text, in green).
+    // spec: expr, needs; optionally unit, limits ([value, colour]), zero (its text, in green),
+    // untested (an expr that holds when zero would prove little, and the text to show then).
     stat(spec): panel('stat', spec) {
       local unseen = if 'needs' in spec then view.unseen(spec.needs) else spec.unseen,
-      targets: [instant(q.firstOf([q.compare(spec.expr, '>', 0), view.constant([], unseen, -1), 'vector(0)']))],
+      local untested = if 'untested' in spec then [q.constant([], spec.untested.expr, -2)] else [],
+      targets: [instant(q.firstOf([q.scalar(spec.expr, '>', 0), q.constant([], unseen, -1)] + untested + ['vector(0)']))],
       options: {
         colorMode: if 'zero' in spec then 'background' else 'value',
         graphMode: 'none',
@@ -45,32 +47,28 @@ function(config, view)
           color: { mode: 'thresholds' },
           // With no answer at all, a stat takes the base colour.
           thresholds: steps('purple', [[0, 'text']] + std.get(spec, 'limits', [])),
-          mappings: valueNames({ '-1': unseenValue, [if 'zero' in spec then '0']: { text: spec.zero, color: 'green' } }),
+          mappings: valueNames({
+            '-1': unseenValue,
+            [if 'untested' in spec then '-2']: { text: spec.untested.text, color: 'blue' },
+            [if 'zero' in spec then '0']: { text: spec.zero, color: 'green' },
+          }),
         },
         overrides: [],
       },
     },
 
-    problems(signal, title): self.stat({
-      title: title,
-      description: "Objects with a firing alert, or that meet an alert's condition now but not yet for long enough. Unseen if there is none, but an input is down or switched off in a selected cluster.",
-      expr: view.problemCount(signal),
-      needs: signal,
-      zero: 'None',
-      limits: [[1, 'red']],
-    }),
-
     link(title, board): { title: title, url: '/d/kube-vitals-' + board + '?${__url_time_range}&${__all_variables}' },
-    workloadLink: {
-      title: 'Show only this controller',
-      url: '/d/kube-vitals-controllers?${__url_time_range}&${datasource:queryparam}&${job:queryparam}&${cluster:queryparam}'
-           + '&var-namespace=${__data.fields.Namespace}&var-workload=${__value.raw}',
+    // A link that sets one of a dashboard's variables, and leaves its namespace at All.
+    choose(title, board, variable): {
+      title: title,
+      url: '/d/kube-vitals-' + board + '?${__url_time_range}&${datasource:queryparam}&${job:queryparam}&${cluster:queryparam}&var-' + variable,
     },
+    controllerColumn: { label: 'workload', title: 'Controller', links: [$.choose('Show this controller', 'controllers', 'workload=${__value.raw}')] },
 
     // spec: labels and value (columns), rows (their query), none (what no rows mean), needs; optionally more.
-    // A column has a title, and optionally width, unit, limits, names, links. One of `more` has its own query `expr`,
+    // A column has a title, and optionally width, unit, limits, names, links, first, last. One of `more` has its own query `expr`,
     // which is joined on the labels `on`; it shows the value, or the label `label`.
-    // `shape` is applied to every query, to add the labels that are shown.
+    // `shape` is applied to every query, to add the labels that are shown. Rows are sorted by the value, `thenBy` a title.
     table(spec): panel('table', spec) {
       local shape = std.get(spec, 'shape', function(expr) expr),
       local labels = [column.label for column in spec.labels],
@@ -82,14 +80,14 @@ function(config, view)
       local unseenMark = if ascending then -1e15 else 1e15,
       local noneMark = 1e14,
       local unseenRows =
-        if 'unseenRows' in spec then q.compare(spec.unseenRows, '*', unseenMark)
+        if 'unseenRows' in spec then q.scalar(spec.unseenRows, '*', unseenMark)
         else if 'needs' in spec then
           local text = if spec.needs == 'audit' then 'Needs the audit stream' else 'Incomplete: an input is down or off';
-          q.set(q.compare(view.unseen(spec.needs), '*', unseenMark), labels[0], text),
-      local noneRow = q.set('vector(' + q.number(noneMark) + ')', labels[0], spec.none),
+          q.set(q.scalar(view.unseen(spec.needs), '*', unseenMark), labels[0], text),
+      local noneRow = q.set('vector(' + noneMark + ')', labels[0], spec.none),
       local joined(column) =
         local on = cluster + std.get(column, 'on', spec.on);
-        local values = q.and(shape(column.expr), on, std.get(spec, 'keysOfRows', rows));
+        local values = q.and(shape(column.expr), on, rows);
         if 'label' in column then q.by('topk', on, '1, ' + q.by('max', on + [column.label], values)) else q.by('max', on, values),
 
       targets:
@@ -97,14 +95,16 @@ function(config, view)
         + [instant(joined(more[i]), refIds[i + 1]) { format: 'table' } for i in std.range(0, std.length(more) - 1)],
 
       local valueField(i) = 'Value #' + refIds[i + 1],
-      local marks = { [q.number(unseenMark)]: unseenValue, [q.number(noneMark)]: { text: '–', color: 'text' } },
+      local marks = { [std.toString(unseenMark)]: unseenValue, [std.toString(noneMark)]: { text: '–', color: 'text' } },
       local value = spec.value { names: std.get(spec.value, 'names', {}) + marks },
       // Grafana names the value after its query only if several queries answer.
-      local columns =
+      local unordered =
         [column { field: column.label } for column in spec.labels]
         + [value { field: field } for field in ['Value'] + (if more == [] then [] else ['Value #A'])]
         + std.mapWithIndex(function(i, column) column { field: std.get(column, 'label', valueField(i)) }, more)
         + [{ field: config.clusterLabel, title: 'Cluster', width: 120 }],
+      local place(column) = if 'first' in column then 0 else if 'last' in column then 2 else 1,
+      local columns = [column for at in [0, 1, 2] for column in unordered if place(column) == at],
 
       transformations: (if more == [] then [] else [{ id: 'merge', options: {} }]) + [{
         id: 'organize',
@@ -114,7 +114,8 @@ function(config, view)
           renameByName: { [column.field]: column.title for column in columns },
         },
       }],
-      options: { showHeader: true, cellHeight: 'sm', sortBy: [{ displayName: value.title, desc: !ascending }] },
+      local thenBy = if 'thenBy' in spec then [{ displayName: spec.thenBy, desc: false }] else [],
+      options: { showHeader: true, cellHeight: 'sm', sortBy: [{ displayName: value.title, desc: !ascending }] + thenBy },
 
       local properties(column) =
         local given(key, id, value) = if key in column then [{ id: id, value: value }] else [];
@@ -125,7 +126,7 @@ function(config, view)
         + (if std.get(column, 'unit') == 'percentunit' then [{ id: 'decimals', value: 1 }] else [])
         + given('links', 'links', column.links)
         + given('names', 'mappings', valueNames(column.names))
-        + given('limits', 'thresholds', steps(std.get(column, 'base', 'text'), column.limits))
+        + given('limits', 'thresholds', steps('text', column.limits))
         + (if 'names' in column || 'limits' in column then [{ id: 'custom.cellOptions', value: { type: 'color-text' } }] else [])
         // Keeps a name such as 1e3 from being formatted as a number.
         + given('label', 'unit', 'string'),
@@ -145,22 +146,17 @@ function(config, view)
       },
     },
 
-    // spec: expr, legend (labels), unit, needs; optionally limit (drawn as a line), stacked.
+    // spec: expr, legend (labels), unit, needs; optionally limit (the exporter's threshold to draw), stacked, softMax.
     graph(spec): panel('timeseries', spec) {
       local named = q.by('max', ['line'], q.join(spec.expr, 'line', ' · ', cluster + spec.legend)),
       // A gap in the lines is then always time that was not seen.
-      local flat = q.set(view.constant([], view.seeing(spec.needs), 0), 'line', 'none'),
-      targets: [{
-        refId: 'A',
-        datasource: datasource,
-        expr: q.firstOf([q.call('topk', ['10', named]), flat]),
-        legendFormat: '{{line}}',
-        range: true,
-        // Keeps $__rate_interval above two of the exporter's reads of the API server's counters.
-        interval: '30s',
-      }],
+      local flat = q.set(q.constant([], view.seeing(spec.needs), 0), 'line', 'none'),
+      local limit = q.set(q.by('max', [], q.and(view.threshold(spec.limit), cluster, view.seeing(spec.needs))), 'line', 'limit'),
+      // The interval keeps $__rate_interval above two of the exporter's reads of the API server's counters.
+      local line(expr, refId) = { refId: refId, datasource: datasource, expr: expr, legendFormat: '{{line}}', range: true, interval: '30s' },
+      targets: [line(q.firstOf([q.call('topk', ['10', named]), flat]), 'A')] + (if 'limit' in spec then [line(limit, 'B')] else []),
       options: {
-        legend: { showLegend: true, displayMode: 'table', placement: 'bottom', calcs: ['last', 'max'], sortBy: 'Max', sortDesc: true },
+        legend: { showLegend: true, displayMode: 'table', placement: 'bottom', calcs: ['lastNotNull', 'max'], sortBy: 'Max', sortDesc: true },
         tooltip: { mode: 'multi', sort: 'desc' },
       },
       fieldConfig: {
@@ -170,7 +166,6 @@ function(config, view)
           [if spec.unit == 'none' then 'decimals']: 0,
           noValue: if spec.needs == 'audit' then 'Unseen: needs the audit stream' else noAnswer,
           color: { mode: 'palette-classic' },
-          thresholds: steps('transparent', if 'limit' in spec then [[spec.limit, 'red']] else []),
           custom: {
             drawStyle: 'line',
             lineWidth: 2,
@@ -178,14 +173,20 @@ function(config, view)
             stacking: { mode: if 'stacked' in spec then 'normal' else 'none', group: 'A' },
             showPoints: 'auto',
             spanNulls: false,
-            axisSoftMax: if 'limit' in spec then spec.limit else std.get(spec, 'softMax', 1),
-            thresholdsStyle: { mode: if 'limit' in spec then 'dashed' else 'off' },
+            axisSoftMax: std.get(spec, 'softMax', 1),
           },
         },
-        overrides: [{
-          matcher: { id: 'byName', options: 'none' },
-          properties: [{ id: 'color', value: { mode: 'fixed', fixedColor: 'text' } }],
-        }],
+        local guide(name, colour, style) = {
+          matcher: { id: 'byName', options: name },
+          properties: [
+            { id: 'color', value: { mode: 'fixed', fixedColor: colour } },
+            { id: 'custom.lineStyle', value: style },
+            { id: 'custom.fillOpacity', value: 0 },
+            { id: 'custom.showPoints', value: 'never' },
+            { id: 'custom.hideFrom', value: { legend: true, tooltip: name == 'none', viz: false } },
+          ],
+        },
+        overrides: [guide('none', 'gray', { fill: 'solid' }), guide('limit', 'red', { fill: 'dash', dash: [10, 10] })],
       },
     },
   }
