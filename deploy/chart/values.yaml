@@ -1,6 +1,6 @@
 # With no values, the chart installs the exporter alone and needs no CRD. docs/install.md walks through the rest.
 
-# No image is published: build one with `make image`, push it, and name it here.
+# In a clone this names no registry: build an image with `make image`, push it, and name it here.
 image:
   repository: kube-vitals
   # Defaults to the chart's appVersion. A digest, if given, is used instead.
@@ -111,20 +111,18 @@ prometheusRule:
   enabled: false
   # What your Prometheus's ruleSelector asks for.
   labels: {}
-  # Labels for every alert, such as a team to route by.
+  # Labels for every alert, such as a team to route by. They win over ownerLabels.
   alertLabels: {}
   # Alerts to leave out, by full name.
   disabledAlerts: []
   # Your own copy of the runbooks, in place of the exporter's. Each runbook_url becomes this, with the alert's anchor.
   runbookUrl: ""
 
-# Routes and inhibitions that send each incident as one notification, and the receivers to send it to.
+# For an Alertmanager that has no routes yet: a route for our alerts, and the receivers to send them to.
 # Your Alertmanager needs one setting for this; see docs/install.md.
 alertmanagerConfig:
   enabled: false
-  # Set this instead of `enabled` if you merged alerts/alertmanager.yaml into your own configuration.
-  routesMerged: false
-  # Defaults to the release's. Secrets that the receivers name must be in this namespace.
+  # Set it to Alertmanager's own; it defaults to the release's. Secrets that the receivers name must be in this namespace.
   namespace: ""
   # What your Alertmanager's alertmanagerConfigSelector asks for.
   labels: {}
@@ -189,10 +187,17 @@ nodeSelector:
 tolerations: []
 affinity: {}
 
-# Regular expressions, each for a whole name. No alert comes from these namespaces, except for a required lease.
+# Each alert takes these labels from its workload, or else from its namespace, so that it follows a team's routes.
+ownerLabels: [team]
+
+# The label in which Prometheus keeps the observed object's namespace. On OpenShift it is exported_namespace.
+namespaceLabel: namespace
+
+# Regular expressions, each for a whole name. Their controllers, leases and deletions raise no alert, except for a
+# required lease.
 ignoredNamespaces: []
 
-# docs/mixin.md explains each setting. They reach the alerts, the routes, the dashboards and the exporter's findings.
+# docs/alerts.md explains each setting. Waits and severities go into the rules, and thresholds to the exporter.
 # From here on, this file is generated from mixin/config.libsonnet by `make generate`.
 alerts:
   APIGroupUnavailable:

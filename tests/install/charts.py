@@ -1,10 +1,11 @@
 """Render and install the chart, and the value sets that several tests share."""
 
 import json
+import re
 
 import yaml
 
-from lab.helm import CHART, helm
+from lab.helm import CHART, ROOT, helm
 from lab.manifests import namespace
 
 SECRETS = "/etc/kube-vitals/secrets"
@@ -62,6 +63,30 @@ def grants(manifests):
         for group in rule.get("apiGroups", ["no group"])
         for resource in rule.get("resources") or rule["nonResourceURLs"]
         for verb in rule["verbs"]
+    }
+
+
+def documented_yaml():
+    """The YAML blocks of the install page."""
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL)
+    return [*map(yaml.safe_load, blocks)]
+
+
+def as_the_operator_writes(spec):
+    """Alertmanager's configuration for an AlertmanagerConfig in its own namespace: our route always continues."""
+
+    def snake_case(value):
+        if isinstance(value, list):
+            return [*map(snake_case, value)]
+        if not isinstance(value, dict):
+            return value
+        if "matchType" in value:
+            return value["name"] + value["matchType"] + json.dumps(value["value"])
+        return {re.sub("([A-Z]+)", r"_\1", key).lower(): snake_case(item) for key, item in value.items()}
+
+    return {
+        "route": {"receiver": "theirs", "routes": [snake_case(spec["route"]) | {"continue": True}]},
+        "receivers": [{"name": "theirs"}, *snake_case(spec["receivers"])],
     }
 
 

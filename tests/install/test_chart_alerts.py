@@ -13,7 +13,7 @@ from kube_vitals.model.text import parse_duration
 from kube_vitals.signals.kinds import THRESHOLDS
 from lab import mixin, programs
 from lab.helm import CHART, HelmError, helm
-from tests.install.charts import ROUTED, of_kind, only, render
+from tests.install.charts import ROUTED, as_the_operator_writes, container, of_kind, only, render
 
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())["alerts"]
 SERVICE = "http://kube-vitals.vitals.svc:8080"
@@ -32,7 +32,7 @@ def every_setting_changed():
                 alerts[name][key] = 1_000_000_000 + serial
             elif isinstance(default, str) and key != "severity":
                 alerts[name][key] = f"1d{serial}m5s"
-    named = {"rds.example.com/snapshot": "1w", "keep.example.com/for-ever": "never", 'odd"\\$1<&': "90s"}
+    named = {"rds.example.com/snapshot": "1w", "keep.example.com/for-ever": "never", 'odd"\\$1<&': "590s"}
     alerts["FinalizerStuck"]["overdueByFinalizer"] = named
     alerts["Down"]["expectedClusters"] = ["east", "west"]
     alerts["WebhookSlow"]["enabled"] = False
@@ -41,6 +41,7 @@ def every_setting_changed():
 
 CHANGED = every_setting_changed()
 IGNORED = [r"ci-\d+", "(dev|test)-.*", "pr-[0-9]{1,4}$"]
+LABELS = {"ownerLabels": ["squad", "example.com/cost-centre"], "namespaceLabel": "exported_namespace"}
 EDGES = {
     "LeaderFlapping": {"window": "1d", "for": "0s"},
     "FinalizerStuck": {"overdueByFinalizer": {"foregroundDeletion": None}, "keepFiringFor": "0m"},
@@ -52,14 +53,15 @@ CASES = {
     "everything changed": (
         ROUTED
         | {"alerts": CHANGED, "ignoredNamespaces": IGNORED, "externalUrl": "https://v.example/a/"}
-        | {"grafanaUrl": "https://g.example/"},
+        | {"grafanaUrl": "https://g.example/", **LABELS},
         {"alerts": CHANGED, "ignoredNamespaces": IGNORED, "exporterURL": "https://v.example/a/"}
-        | {"grafanaURL": "https://g.example/"},
+        | {"grafanaURL": "https://g.example/", **LABELS},
     ),
     "edges, and released values": (
         {
             "kubePrometheusStack": {"release": "monitoring"},
             "alerts": EDGES,
+            "ownerLabels": [],
             "prometheusRule": {
                 "disabledAlerts": ["KubeVitalsPolicyBroken"],
                 "runbookUrl": "https://wiki.example/r?a=1&b=2",
@@ -71,7 +73,7 @@ CASES = {
             "exporterURL": SERVICE,
             "runbookURLPattern": "https://wiki.example/r?a=1&b=2#%s",
             "extraLabels": {"team": "platform"},
-            "oneNotificationPerIncident": False,
+            "ownerLabels": [],
         },
     ),
 }
@@ -91,22 +93,17 @@ def mixed(case):
     return mixin.evaluate("{" + parts + dashboards + "}", CASES[case][1])
 
 
-def without_layout(value):
-    """Expressions are wrapped by their length, which a placeholder changes. Spaces inside their strings stay."""
-    if isinstance(value, list):
-        return [without_layout(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: re.sub(r'("(?:\\.|[^"\\])*")|\s+', r"\1", item) if key == "expr" else without_layout(item)
-        for key, item in value.items()
-    }
-
-
 def rules_of(groups):
-    """In their order, but for the two records of restarts, which are sorted by their window and read no record."""
-    rules = [{"group": group["name"], **rule} for group in without_layout(groups) for rule in group["rules"]]
-    return sorted(rules, key=lambda rule: rule["record"] if "lease_restarts" in rule.get("record", "") else "")
+    """With the lines of the settings in one order, and without thresholds, which the chart hands to the exporter."""
+
+    def comparable(rule):
+        if rule.get("record") != "alert:kubevitals_setting:value":
+            return rule
+        line = re.compile(r'(?:or )?label_replace\(vector\((.+?)\), "name", "(.+)", "", ""\),?\n')
+        numbers = {name: number for number, name in line.findall(rule["expr"]) if name not in THRESHOLDS}
+        return rule | {"expr": line.sub("", rule["expr"]), "numbers": numbers}
+
+    return [{"group": group["name"], **comparable(rule)} for group in groups for rule in group["rules"]]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -124,9 +121,7 @@ def test_the_dashboards_are_the_mixins():
     theirs = mixed("everything changed")["dashboards"]
     assert ours.keys() == theirs.keys()
     for name in ours:
-        for panel, expected in zip(ours[name]["panels"], theirs[name]["panels"], strict=True):
-            assert without_layout(panel) == without_layout(expected)
-        assert ours[name] | {"panels": []} == theirs[name] | {"panels": []}
+        assert ours[name] == theirs[name]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -134,54 +129,27 @@ def test_no_placeholder_is_left(case):
     assert "@@" not in json.dumps(charted(case))
 
 
-def as_the_operator_writes(spec):
-    """With the matcher strategy None: the route goes first under the root, and always continues."""
-
-    def matchers(given):
-        return [matcher["name"] + matcher["matchType"] + json.dumps(matcher["value"]) for matcher in given]
-
-    def route(given):
-        fields = {re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key): item for key, item in given.items()}
-        return fields | {"matchers": matchers(given["matchers"]), "routes": [*map(route, given.get("routes", []))]}
-
-    return {
-        "route": {"receiver": "theirs", "routes": [route(spec["route"]) | {"continue": True}]},
-        "receivers": [{"name": "theirs"}, *({"name": receiver["name"]} for receiver in spec["receivers"])],
-        "inhibit_rules": [
-            {"source_matchers": matchers(rule["sourceMatch"]), "target_matchers": matchers(rule["targetMatch"])}
-            | {"equal": rule["equal"]}
-            for rule in spec["inhibitRules"]
-        ],
-    }
-
-
-def treatment(config, alert):
-    """The receiver, grouping and timing that an alert of this name gets."""
-    (parent,) = config["route"]["routes"]
-    matching = (child for child in parent["routes"] if re.fullmatch(child["matchers"][0].split('"')[1], alert))
-    return {k: v for k, v in (parent | next(matching, {})).items() if k not in ("matchers", "routes", "continue")}
-
-
-def test_the_routes_and_inhibitions_are_the_mixins(tmp_path):
-    ours = as_the_operator_writes(only(charted("everything changed"), "AlertmanagerConfig")["spec"])
-    theirs = mixed("everything changed")["routing"]
-    assert ours["inhibit_rules"] == theirs["inhibit_rules"]
-    assert ours["route"]["routes"][0]["matchers"] == theirs["route"]["routes"][0]["matchers"]
-    for name in (*DEFAULTS, "PartOfIncident"):
-        assert treatment(ours, f"KubeVitals{name}") == treatment(theirs, f"KubeVitals{name}")
+def test_the_route_is_the_mixins_and_takes_only_our_alerts(tmp_path):
+    spec = only(charted("everything changed"), "AlertmanagerConfig")["spec"]
+    ours = as_the_operator_writes(spec | {"receivers": [{"name": each["name"]} for each in spec["receivers"]]})
+    (theirs,) = mixed("everything changed")["routing"]["route"]["routes"]
+    assert ours["route"]["routes"] == [theirs | {"continue": True}]
 
     (tmp_path / "config.json").write_text(json.dumps(ours))
-    routed = {"KubeVitalsBlind": "kube-vitals-page", "KubeVitalsPartOfIncident": "kube-vitals-null", "Other": "theirs"}
-    for alert, receiver in routed.items():
+    for alert, severity, receiver in [
+        ("KubeVitalsBlind", "critical", "kube-vitals-page"),
+        ("KubeVitalsBlind", "warning", "kube-vitals-ticket"),
+        ("Other", "critical", "theirs"),
+    ]:
         command = [programs.find("amtool"), "config", "routes", "test", f"--config.file={tmp_path}/config.json"]
-        subprocess.run([*command, f"--verify.receivers={receiver}", f"alertname={alert}"], check=True)
+        labels = (f"alertname={alert}", f"severity={severity}")
+        subprocess.run([*command, f"--verify.receivers={receiver}", *labels], check=True)
 
 
 def test_each_severity_gets_its_own_receiver_or_the_default():
     given = ROUTED["alertmanagerConfig"]["receivers"]
     receivers = only(charted("everything changed"), "AlertmanagerConfig")["spec"]["receivers"]
     assert receivers == [
-        {"name": "kube-vitals-null"},
         {"name": "kube-vitals-page", **given["critical"]},
         {"name": "kube-vitals-info", **given["default"]},
         {"name": "kube-vitals-ticket", **given["default"]},
@@ -189,8 +157,12 @@ def test_each_severity_gets_its_own_receiver_or_the_default():
 
 
 def thresholds_of(manifests):
-    arguments = only(manifests, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"]
-    return dict(flags.parser().parse_args(arguments).threshold)
+    return dict(flags.parser().parse_args(container(manifests)["args"]).threshold)
+
+
+def test_the_exporter_gets_the_owner_labels():
+    given = [flags.parser().parse_args(container(charted(case))["args"]).owner_labels for case in CASES]
+    assert given == [["squad,example.com/cost-centre"], [""]]
 
 
 def test_the_exporter_gets_every_threshold_that_findings_share():
@@ -205,7 +177,7 @@ def test_a_fraction_from_the_command_line_is_a_number():
     assert thresholds_of([*filter(None, yaml.safe_load_all(text))]) == expected
 
 
-def test_the_helper_alert_comes_only_with_routes_and_the_defaults_are_the_shipped_rules():
+def test_the_defaults_are_the_shipped_rules_also_with_the_values_of_the_released_chart():
     def rules(**values):
         return rules_of(
             only(render({"prometheusRule": {"enabled": True}, **values}), "PrometheusRule")["spec"]["groups"]
@@ -215,13 +187,19 @@ def test_the_helper_alert_comes_only_with_routes_and_the_defaults_are_the_shippe
         return [{key: value for key, value in rule.items() if key != "annotations"} for rule in found]
 
     shipped = rules_of(yaml.load((mixin.ROOT / "alerts/rules.yaml").read_text(), yaml.CSafeLoader)["groups"])
-    assert conditions(rules(alertmanagerConfig={"routesMerged": True})) == conditions(shipped)
-    # Null values are what `helm upgrade --reuse-values` gives, from a chart that had none of these.
-    unrouted = rules(alerts=None, alertmanagerConfig=None, ignoredNamespaces=None, externalUrl=None, grafanaUrl=None)
-    assert conditions(unrouted) == conditions(rule for rule in shipped if rule["group"] != "kube-vitals-incidents")
+    assert conditions(rules()) == conditions(shipped)
+    # `helm upgrade --reuse-values` gives the old defaults, and none for what is new.
+    old = {"TypesNotCovered": None, "LeaseRenewSlow": {"window": "5m"}, "InformerSyncSlow": {"failureWindow": "10m"}}
+    reused = rules(alerts=old, alertmanagerConfig={"routesMerged": False}, ownerLabels=None, namespaceLabel=None)
+    assert reused == rules()
     assert all(
-        rule["annotations"]["runbook_url"].startswith(f"{SERVICE}/runbooks#") for rule in unrouted if "alert" in rule
+        rule["annotations"]["runbook_url"].startswith(f"{SERVICE}/runbooks#") for rule in reused if "alert" in rule
     )
+
+
+def test_a_short_overdue_is_taken_once_the_exporter_is_told_too():
+    values = {"alerts": {"NamespaceStuck": {"overdue": "2m"}}, "extraArgs": ["--stuck-after=2m"]}
+    assert "--stuck-after=2m" in container(render(values))["args"]
 
 
 def test_every_object_fits_the_annotation_that_kubectl_apply_writes():
@@ -247,12 +225,18 @@ def test_every_object_fits_the_annotation_that_kubectl_apply_writes():
         ({"alerts": {"ResourceLarge": {"objects": -1}}}, "not a plain number"),
         ({"alerts": {"FinalizerStuck": {"overdueByFinalizer": {"x": "Never"}}}}, 'overdueByFinalizer.x is "Never"'),
         ({"ignoredNamespaces": ["*-ci"]}, "not a regular expression"),
-        ({"ignoredNamespaces": ["ci|"]}, "objects that have no namespace"),
+        ({"alerts": {"NamespaceStuck": {"overdue": "2m"}}}, "add --stuck-after=120s to extraArgs"),
+        ({"alerts": {"LeaseRenewSlow": {"window": "9m"}}}, "LeaseRenewSlow.window was removed. Remove it"),
+        ({"alerts": {"InformerSyncSlow": {"failureWindow": "1h"}}}, "failureWindow was removed. Remove it"),
+        ({"prometheusRule": {"disabledAlerts": ["KubeVitalsPartOfIncident"]}}, "was removed. Take it off"),
+        ({"ownerLabels": ["team,squad"]}, "ownerLabels"),
+        ({"namespaceLabel": "exported-namespace"}, "namespaceLabel"),
+        ({"extraArgs": ["--owner-labels=squad"]}, "use ownerLabels"),
         ({"externalUrl": "vitals.example.com"}, "not an address"),
         ({"extraArgs": ["--threshold=LeaderFlapping.restarts=3"]}, "use alerts.NAME.SETTING"),
         ({"alertmanagerConfig": {"enabled": True}}, "critical alerts would go nowhere"),
         ({"alertmanagerConfig": {"receivers": {"default": {"slack_configs": [{}]}}}}, "slack_configs"),
-        ({"alertmanagerConfig": ROUTED["alertmanagerConfig"] | {"routesMerged": True}}, "every alert twice"),
+        ({"alertmanagerConfig": {"routesMerged": True}}, "routesMerged was removed.* from your Alertmanager"),
         ({"rbac": {"coverCustomResources": True}}, "needs the cluster"),
         ({"rbac": {"excludeGroups": ["a.example"], "readEverything": True}}, "would leave nothing out"),
     ],

@@ -23,6 +23,8 @@ RBAC = "rbac.authorization.k8s.io"
 @pytest.fixture(scope="module", autouse=True)
 def controllers(cluster):
     cluster.start_controller_manager()
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        cluster.install_crd(manifests.crd(kind, "monitoring.coreos.com"))
     lock = manifests.lease("kube-controller-manager", "kube-system", {})
     wait_for(lambda: cluster.api.exists(lock), "the controller manager to lead")
 
@@ -114,8 +116,6 @@ def test_the_plain_manifests_apply_and_take_the_printed_role(cluster):
 
 
 def test_the_full_install_and_its_removal(cluster):
-    for kind in ("ServiceMonitor", "PrometheusRule"):
-        cluster.install_crd(manifests.crd(kind, "monitoring.coreos.com"))
     restricted_namespace(cluster, "full")
     install(cluster, "full", STACK)
     admitted_pods(cluster, "full", 2)
@@ -169,6 +169,28 @@ def test_the_notes_warn_until_alertmanager_lets_the_routes_see_every_namespace(c
     assert warning() and not warning(namespace="default")
     set_strategy("None")
     assert not warning()
+
+
+def test_the_notes_say_why_prometheus_will_not_pick_the_install_up(cluster):
+    cluster.install_crd(manifests.crd("Prometheus", "monitoring.coreos.com", plural="prometheuses"))
+    restricted_namespace(cluster, "picked")
+
+    def obstacles(**values):
+        return install(cluster, "picked", values, "--dry-run=server").partition("WILL NOT PICK UP")[2].split("\n\n")[0]
+
+    def add_prometheus(name, **spec):
+        server = manifest("monitoring.coreos.com/v1", "Prometheus", name, "default") | {"spec": spec}
+        kubectl(cluster, "create", "--filename=-", text=json.dumps(server))
+
+    assert not obstacles()
+    add_prometheus("narrow", ruleSelector={})
+    assert "has no serviceMonitorSelector" in obstacles() and "only in its own namespace" in obstacles()
+    by_release = {"matchLabels": {"release": "kps"}}
+    everywhere = {"ruleNamespaceSelector": {}, "serviceMonitorNamespaceSelector": {}}
+    add_prometheus("stack", ruleSelector=by_release, serviceMonitorSelector=by_release, **everywhere)
+    for values in ({}, {"kubePrometheusStack": {"release": "wrong"}}):
+        assert "ruleSelector of Prometheus default/stack, set kubePrometheusStack.release=kps" in obstacles(**values)
+    assert not obstacles(kubePrometheusStack={"release": "kps"})
 
 
 def test_inheriting_view_brings_aggregated_roles_but_no_secrets(cluster):

@@ -40,3 +40,37 @@
 {{- end }}
 {{- if not $free }}{{ join " " $confining | default "Helm could not see whether it has." }}{{ end }}
 {{- end }}
+
+{{/*
+Why no Prometheus will pick up the ServiceMonitor or the rules, a line for each reason. Empty if one will, or if Helm
+cannot ask. Only a selector's matchLabels are compared, which is all that kube-prometheus-stack sets.
+*/}}
+{{- define "kube-vitals.selectionObstacles" -}}
+{{- if and .Values.rbac.create (not .Values.namespaces) (.Capabilities.APIVersions.Has "monitoring.coreos.com/v1/Prometheus") }}
+{{- $servers := (lookup "monitoring.coreos.com/v1" "Prometheus" "" "").items }}
+{{- range $value, $field := dict "serviceMonitor" "serviceMonitor" "prometheusRule" "rule" }}
+  {{- $own := get $.Values $value }}
+  {{- $labels := include "kube-vitals.selectedBy" (dict "root" $ "labels" $own.labels) | fromYaml }}
+  {{- $labels = (include "kube-vitals.metadata" (dict "root" $ "labels" $labels) | fromYaml).metadata.labels }}
+  {{- $reasons := list }}
+  {{- range $server := $servers }}
+    {{- $name := printf "Prometheus %s/%s" .metadata.namespace .metadata.name }}
+    {{- $selector := get .spec (print $field "Selector") }}
+    {{- $missing := list }}
+    {{- range $key, $wanted := (default dict $selector).matchLabels }}
+      {{- if ne (get $labels $key) $wanted }}
+        {{- $missing = append $missing (printf "%s=%s" (ternary "kubePrometheusStack.release" (print $value ".labels." $key) (eq $key "release")) $wanted) }}
+      {{- end }}
+    {{- end }}
+    {{- if not (kindIs "map" $selector) }}
+      {{- $reasons = append $reasons (printf "%s has no %sSelector." $name $field) }}
+    {{- else if and (not (hasKey .spec (print $field "NamespaceSelector"))) (ne .metadata.namespace $.Release.Namespace) }}
+      {{- $reasons = append $reasons (printf "%s has no %sNamespaceSelector, so it looks only in its own namespace." $name $field) }}
+    {{- else if $missing }}
+      {{- $reasons = append $reasons (printf "For the %sSelector of %s, set %s." $field $name (join " and " $missing)) }}
+    {{- end }}
+  {{- end }}
+  {{- if eq (len $reasons) (len (default list $servers)) }}{{ range $reasons }}{{ println " " . }}{{ end }}{{ end }}
+{{- end }}
+{{- end }}
+{{- end }}

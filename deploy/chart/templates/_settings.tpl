@@ -26,13 +26,56 @@
 {{- regexReplaceAll "/+$" (default $service .Values.externalUrl) "" }}
 {{- end }}
 
+{{/* Each alert's settings, as JSON: the defaults, with the values on top. Refuses what is no setting. */}}
+{{- define "kube-vitals.alerts" -}}
+{{- $alerts := (.Files.Get "files/settings.yaml" | fromYaml).defaults }}
+{{- $removed := .Files.Get "removed-values.yaml" | fromYaml }}
+{{- range $alert, $given := .Values.alerts }}
+  {{- $own := get $alerts $alert }}
+  {{- if not $own }}
+    {{- fail (printf "alerts.%s is no alert; there are %s" $alert (keys $alerts | sortAlpha | join ", ")) }}
+  {{- end }}
+  {{- range $key, $value := $given }}
+    {{- $path := printf "alerts.%s.%s" $alert $key }}
+    {{- if hasKey $own $key }}
+      {{- $kind := kindOf (get $own $key) }}
+      {{- /* `--set` gives a number in several forms, which kube-vitals.number checks. */}}
+      {{- if and (ne $kind "float64") (not (kindIs $kind $value)) }}
+        {{- fail (printf "%s is %s, but takes a value such as %s" $path (toJson $value) (toJson (get $own $key))) }}
+      {{- end }}
+      {{- $_ := set $own $key $value }}
+    {{- else if not (hasKey $removed $path) }}
+      {{- fail (printf "%s is no setting; there are %s" $path (keys $own | sortAlpha | join ", ")) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- range .Values.prometheusRule.disabledAlerts }}
+  {{- $own := and (hasPrefix "KubeVitals" .) (get $alerts (trimPrefix "KubeVitals" .)) }}
+  {{- if eq . "KubeVitalsPartOfIncident" }}
+    {{- fail "prometheusRule.disabledAlerts: KubeVitalsPartOfIncident was removed. Take it off the list" }}
+  {{- else if not $own }}
+    {{- fail (printf "prometheusRule.disabledAlerts: there is no alert %s, only KubeVitals%s" . (keys $alerts | sortAlpha | join ", KubeVitals")) }}
+  {{- end }}
+  {{- $_ := set $own "enabled" false }}
+{{- end }}
+{{- toJson $alerts }}
+{{- end }}
+
+{{/* As the exporter's --owner-labels takes them. `helm upgrade --reuse-values` brings no default for a new value. */}}
+{{- define "kube-vitals.ownerLabels" -}}
+{{- ternary .Values.ownerLabels (list "team") (kindIs "slice" .Values.ownerLabels) | join "," }}
+{{- end }}
+
+{{/* Text as it stands between the double quotes of PromQL. */}}
+{{- define "kube-vitals.inPromQL" -}}
+{{- replace `\` `\\` . | replace `"` `\"` }}
+{{- end }}
+
 {{/*
-The alerts' settings, checked, as JSON:
-  text, number, seconds  each setting in that form, by ALERT.SETTING
-  rank, colour           for the dashboards, by alert
-  enabled                by alert
-  lists                  the items of each list that the mixin repeats something for
-  thresholds             for the exporter's --threshold, those that differ from the default
+The checked settings, as JSON:
+  text        what replaces each placeholder of mixin/chart.libsonnet
+  thresholds  for the exporter's --threshold, those that differ from the default
+  enabled     the alerts' full names
 */}}
 {{- define "kube-vitals.settings" -}}
 {{- $mixin := .Files.Get "files/settings.yaml" | fromYaml }}
@@ -41,63 +84,74 @@ The alerts' settings, checked, as JSON:
   "exporterURL" $url
   "runbooksURL" (default (printf "%s/runbooks" $url) .Values.prometheusRule.runbookUrl)
   "grafanaURL" (regexReplaceAll "/+$" (default "" .Values.grafanaUrl) "")
+  "namespaceLabel" (default "namespace" .Values.namespaceLabel)
+  "ownerLabels" (regexReplaceAll `[^\w,]` (include "kube-vitals.ownerLabels" .) "_" | replace "," ", ")
+  "ignoredNamespaces" (include "kube-vitals.inPromQL" (join "|" .Values.ignoredNamespaces))
 }}
-{{- $out := dict "text" $text "number" dict "seconds" dict "rank" dict "colour" dict "enabled" dict "thresholds" list }}
-{{- $disabled := default list .Values.prometheusRule.disabledAlerts }}
-{{- $alerts := dict }}
+{{- $thresholds := list }}
+{{- $enabled := list }}
+{{- /* The numbers of mixin/rules/settings.libsonnet, by name. */}}
+{{- $lines := dict }}
 
-{{- range $alert, $defaults := $mixin.defaults }}
-  {{- /* `helm upgrade --reuse-values` brings no defaults for values that the old chart lacked. */}}
-  {{- $given := default dict (get (default dict $.Values.alerts) $alert) }}
-  {{- $own := dict }}
-  {{- range $key, $default := $defaults }}
+{{- range $alert, $own := include "kube-vitals.alerts" . | fromJson }}
+  {{- $numbers := dict }}
+  {{- range $key, $default := get $mixin.defaults $alert }}
     {{- $name := printf "%s.%s" $alert $key }}
-    {{- $value := ternary (get $given $key) $default (hasKey $given $key) }}
-    {{- $_ := set $own $key $value }}
-    {{- $form := ternary "number" "seconds" (kindIs "float64" $default) }}
-    {{- if or (eq $form "number") (and (kindIs "string" $default) (ne $key "severity")) }}
-      {{- $read := include (print "kube-vitals." $form) (dict "name" $name "value" $value) }}
-      {{- if and (eq $form "seconds") (eq $read "0") (not (has $key (list "for" "keepFiringFor" "overdue"))) }}
-        {{- fail (printf "alerts.%s must be longer than 0s" $name) }}
+    {{- $value := get $own $key }}
+    {{- $form := ternary "kube-vitals.number" "kube-vitals.seconds" (kindIs "float64" $default) }}
+    {{- if eq $key "severity" }}
+      {{- range $grade, $severity := $mixin.severities }}
+        {{- if eq $severity $value }}{{ $_ := set $numbers "grade" (toString $grade) }}{{ end }}
       {{- end }}
-      {{- $_ := set (get $out $form) $name $read }}
-      {{- if and (has $name $mixin.sharedWithFindings) (ne $read (include (print "kube-vitals." $form) (dict "name" $name "value" $default))) }}
-        {{- $_ := set $out "thresholds" (append $out.thresholds (printf "%s=%s%s" $name $read (ternary "s" "" (eq $form "seconds")))) }}
+      {{- if not $numbers.grade }}{{ fail (printf "alerts.%s is %q, not one of %s" $name $value (join ", " $mixin.severities)) }}{{ end }}
+      {{- $_ := set $text $name $value }}
+    {{- else if eq $key "overdueByFinalizer" }}
+      {{- range $finalizer, $overdue := $value }}
+        {{- $seconds := "Inf" }}
+        {{- if ne (toString $overdue) "never" }}
+          {{- $seconds = include $form (dict "name" (print $name "." $finalizer) "value" (toString $overdue)) }}
+        {{- end }}
+        {{- $_ := set $numbers (print "overdue/" $finalizer) $seconds }}
+      {{- end }}
+    {{- else if eq $key "expectedClusters" }}
+      {{- range $value }}{{ $_ := set $numbers (print "expectedClusters/" .) "1" }}{{ end }}
+    {{- else if ne $key "enabled" }}
+      {{- $read := include $form (dict "name" $name "value" $value) }}
+      {{- $isDuration := kindIs "string" $default }}
+      {{- $_ := set $text $name (ternary $value $read $isDuration) }}
+      {{- if has $key (list "for" "keepFiringFor" "overdue") }}
+        {{- $_ := set $numbers $key $read }}
+      {{- else if and $isDuration (eq $read "0") }}
+        {{- fail (printf "alerts.%s must be longer than 0s" $name) }}
+      {{- else if and (has $name $mixin.exporterThresholds) (ne $read (include $form (dict "name" $name "value" $default))) }}
+        {{- $thresholds = append $thresholds (printf "%s=%s%s" $name $read (ternary "s" "" $isDuration)) }}
       {{- end }}
     {{- end }}
-    {{- if kindIs "string" $default }}{{ $_ := set $text $name $value }}{{ end }}
   {{- end }}
-  {{- $_ := set $alerts $alert $own }}
-  {{- $enabled := and $own.enabled (not (has (print "KubeVitals" $alert) $disabled)) }}
-  {{- $_ := set $out.enabled $alert $enabled }}
-  {{- $_ := set $out.rank $alert (ternary (get (dict "critical" "3" "warning" "2" "info" "1") $own.severity) "0" $enabled) }}
-  {{- $_ := set $out.colour $alert (get (dict "critical" "red" "warning" "orange" "info" "blue") $own.severity) }}
+  {{- if $own.enabled }}
+    {{- $enabled = append $enabled (print "KubeVitals" $alert) }}
+    {{- range $key, $number := $numbers }}{{ $_ := set $lines (print $alert "." $key) $number }}{{ end }}
+  {{- end }}
 {{- end }}
 
-{{- $ignored := list }}
-{{- with .Values.ignoredNamespaces }}
-  {{- range . }}
-    {{- /* An expression that compiles matches the empty text with this alternative added. */}}
-    {{- if not (regexMatch (printf "|%s" .) "") }}
-      {{- fail (printf "ignoredNamespaces has %q, which is not a regular expression such as ci-.*" .) }}
-    {{- end }}
-    {{- if regexMatch (printf "^(?:%s)$" .) "" }}
-      {{- fail (printf "ignoredNamespaces has %q, which also matches objects that have no namespace: use .+ for .*" .) }}
-    {{- end }}
+{{- $promQL := list }}
+{{- range $name, $number := $lines }}
+  {{- if and (contains ".overdue" $name) (lt (float64 $number) $mixin.stuckAfter) (not (contains "--stuck-after" (join " " $.Values.extraArgs))) }}
+    {{- fail (printf "alerts.%s is %ss, but the exporter reports no deletion before %vs: add --stuck-after=%ss to extraArgs" $name $number $mixin.stuckAfter $number) }}
   {{- end }}
-  {{- $ignored = list (dict "name" (join "|" .)) }}
+  {{- $promQL = append $promQL (printf `label_replace(vector(%s), "name", "%s", "", "")` $number (include "kube-vitals.inPromQL" $name)) }}
 {{- end }}
-{{- $named := list }}
-{{- $limited := list }}
-{{- range $finalizer, $overdue := $alerts.FinalizerStuck.overdueByFinalizer }}
-  {{- $named = append $named (dict "name" $finalizer) }}
-  {{- if ne $overdue "never" }}
-    {{- $seconds := include "kube-vitals.seconds" (dict "name" (print "FinalizerStuck.overdueByFinalizer." $finalizer) "value" $overdue) }}
-    {{- $limited = append $limited (dict "name" $finalizer "seconds" $seconds) }}
-  {{- end }}
+{{- $_ := set $text "settings" (join "\nor " $promQL | default "vector(0)") }}
+{{- toJson (dict "text" $text "thresholds" $thresholds "enabled" $enabled) }}
 {{- end }}
-{{- $clusters := list }}
-{{- range $alerts.Down.expectedClusters }}{{ $clusters = append $clusters (dict "name" .) }}{{ end }}
-{{- $_ := set $out "lists" (dict "ignoredNamespaces" $ignored "namedFinalizers" $named "limitedFinalizers" $limited "expectedClusters" $clusters) }}
-{{- toJson $out }}
+
+{{/* Takes `json`, a text with placeholders, and `settings`. Not `tpl`: the braces in it are Prometheus's and Grafana's. */}}
+{{- define "kube-vitals.fill" -}}
+{{- $json := .json }}
+{{- range $placeholder := regexFindAll `@@[\w.]+@@` $json -1 | uniq }}
+  {{- $name := trimAll "@" $placeholder }}
+  {{- if not (hasKey $.settings.text $name) }}{{ fail (printf "the chart has no value for %s" $placeholder) }}{{ end }}
+  {{- $json = replace $placeholder (get $.settings.text $name | toRawJson | trimPrefix `"` | trimSuffix `"`) $json }}
+{{- end }}
+{{- $json }}
 {{- end }}

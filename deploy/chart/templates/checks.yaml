@@ -30,9 +30,18 @@
   {{- end }}
 {{- end }}
 
-{{- with .Values.alertmanagerConfig }}
-  {{- if and .enabled .routesMerged }}
-    {{- fail "alertmanagerConfig.enabled and .routesMerged together would send every alert twice: choose one" }}
+{{- range $path, $removed := .Files.Get "removed-values.yaml" | fromYaml }}
+  {{- $value := $.Values }}
+  {{- range splitList "." $path }}{{ $value = get (default dict $value) . }}{{ end }}
+  {{- if and $value (ne (toString $value) (toString $removed.default)) }}
+    {{- fail (printf "%s was removed. %s. See CHANGELOG.md" $path $removed.step) }}
+  {{- end }}
+{{- end }}
+
+{{- range .Values.ignoredNamespaces }}
+  {{- /* An expression that compiles matches the empty text with this alternative added. */}}
+  {{- if not (regexMatch (printf "|%s" .) "") }}
+    {{- fail (printf "ignoredNamespaces has %q, which is not a regular expression such as ci-.*" .) }}
   {{- end }}
 {{- end }}
 
@@ -43,6 +52,7 @@
 {{- $valueFor := dict
   "--namespaces" "namespaces"
   "--webhook.probe-tls" "probeWebhookTls"
+  "--owner-labels" "ownerLabels"
   "--threshold" "alerts.NAME.SETTING"
   "--web.listen-address" "service.port"
   "--web.telemetry-path" "the default path"

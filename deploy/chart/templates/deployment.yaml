@@ -68,6 +68,7 @@ spec:
             {{- if .Values.rbac.readLogs }}
             - --controller.read-logs
             {{- end }}
+            - --owner-labels={{ include "kube-vitals.ownerLabels" . }}
             {{- range (include "kube-vitals.settings" . | fromJson).thresholds }}
             - --threshold={{ . }}
             {{- end }}
