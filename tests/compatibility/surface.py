@@ -1,4 +1,4 @@
-"""What a version offers its users, as lines of text. released.txt holds those of the last release."""
+"""What a version offers its users, as lines of `KIND NAME DETAIL`. released.txt holds those of the last release."""
 
 import yaml
 
@@ -7,10 +7,10 @@ from kube_vitals.outputs import metrics, web
 from lab import mixin
 
 
-def leaves(value, path):
+def leaves(value, path=""):
     if isinstance(value, dict) and value:
         for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}")
+            yield from leaves(item, f"{path}.{key}" if path else key)
     else:
         yield path, value
 
@@ -20,8 +20,8 @@ def commands_and_flags():
     for name, command in commands.choices.items():
         for action in command._actions:
             for flag in action.option_strings or [action.dest]:
-                yield f"flag {name} {flag} default={action.default}"
-                yield from (f"flag {name} {flag} {choice}" for choice in action.choices or ())
+                yield f"flag {flag} {name} default={action.default}"
+                yield from (f"flag {flag} {name} {choice}" for choice in action.choices or ())
 
 
 def routes():
@@ -35,15 +35,17 @@ def series():
 def rules():
     for rule in (rule for group in mixin.rules()["groups"] for rule in group["rules"]):
         if "alert" in rule:
-            yield f"alert {rule['alert']} {rule['labels']} for={rule.get('for')} keep={rule.get('keep_firing_for')}"
+            yield f"alert {rule['alert']}"
+            yield from (f"alert {rule['alert']} label {key}={value}" for key, value in rule["labels"].items())
+            yield from (f"alert {rule['alert']} annotation {key}" for key in rule["annotations"])
         else:
             yield f"record {rule['record']}"
 
 
 def settings():
-    yield from (f"config {path}={value}" for path, value in leaves(mixin.evaluate("mixin._config"), "_config"))
+    yield from (f"config {path} ={value}" for path, value in leaves(mixin.evaluate("mixin._config.kubeVitals")))
     values = yaml.safe_load((mixin.ROOT / "deploy/chart/values.yaml").read_text())
-    yield from (f"chart {path}={value}" for path, value in leaves(values, "values"))
+    yield from (f"chart {path} ={value}" for path, value in leaves(values))
 
 
 def json_keys(world):

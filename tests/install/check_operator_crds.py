@@ -7,7 +7,6 @@ No package carries the CRDs, so `make test` does not collect this file. Name the
 
 import json
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import yaml
 
 from lab import programs
 from lab.helm import DEPLOY, ROOT
-from tests.install.charts import ROUTED, TLS, install, only, render, restricted_namespace
+from tests.install.charts import ROUTED, TLS, documented_yaml, install, only, render, restricted_namespace
 from tests.install.test_chart_alerts import CASES
 
 
@@ -39,16 +38,12 @@ def apply(cluster):
     return strictly
 
 
-def examples():
-    blocks = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL))
-    return [block for block in blocks if "alertmanagerConfig" in block]
-
-
 def test_the_charts_objects(apply):
     secured = {"webConfig": {"tls_server_config": TLS}, "secretMounts": ["serving"]}
     secured["serviceMonitor"] = {"tlsConfig": {"serverName": "kube-vitals"}}
-    for values in (ROUTED | secured, *(values for values, _ in CASES.values()), *examples()):
-        manifests = render(values | {"rbac": {}})
+    examples = [block for block in documented_yaml() if "alertmanagerConfig" in block]
+    for values in (ROUTED | secured, *(values for values, _ in CASES.values()), *examples):
+        manifests = render(values)
         assert apply(*(each for each in manifests if each["apiVersion"].startswith("monitoring."))) == ""
 
 

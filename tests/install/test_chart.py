@@ -2,19 +2,20 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from devtools.generate import deploy
 from kube_vitals import __version__
+from kube_vitals.outputs.rbac import render as print_rights
 from lab import programs
 from lab.helm import CHART, DEPLOY, ROOT, HelmError, helm
-from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, container, grants, of_kind, only, render
+from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, container, documented_yaml, grants, of_kind, only, render
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +45,28 @@ def test_lint(values, tmp_path):
 
 
 def test_the_values_on_the_install_page_render():
-    blocks = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL))
-    examples = [block for block in blocks if not block.keys() & {"scrape_configs", "alertmanager"}]
+    examples = [block for block in documented_yaml() if not block.keys() & {"scrape_configs", "alertmanager", "kind"}]
     assert examples
     for values in examples:
-        manifests = render({**values, "kubePrometheusStack": {"release": "monitoring"}, "rbac": {}})
+        manifests = render({**values, "kubePrometheusStack": {"release": "monitoring"}})
         assert bool(of_kind(manifests, "Secret")) == ("secretMounts" in values)
+
+
+def test_the_argo_cd_application_on_the_install_page_renders():
+    (source,) = (block["spec"]["source"] for block in documented_yaml() if block.get("kind") == "Application")
+    # Argo CD tells Helm what the cluster serves, but gives it no connection.
+    served = ("--kube-version=1.34", "--api-versions=monitoring.coreos.com/v1/Prometheus", "--include-crds")
+    manifests = render(source["helm"]["valuesObject"], *served, chart=ROOT / source["path"])
+    types = ("items.shop.example.com", "applications.argoproj.io", "helmreleases.helm.toolkit.fluxcd.io")
+    assert covers(manifests, *types) == [True, True, False]
+    assert only(manifests, "PrometheusRule")["metadata"]["labels"]["release"] == "kube-prometheus-stack"
+
+
+def test_the_printed_values_replace_the_look_up_that_helm_template_cannot_make(tmp_path):
+    printed = print_rights(SimpleNamespace(types=[], available={("shop.example", "v1"): False}), "values")
+    (tmp_path / "own.yaml").write_text("rbac: {coverCustomResources: true, excludeGroups: [keys.example]}")
+    manifests = render(yaml.safe_load(printed), f"--values={tmp_path}/own.yaml")
+    assert covers(manifests, "items.shop.example") == [True]
 
 
 def test_the_chart_names_this_version(default):

@@ -172,7 +172,7 @@ def test_the_notes_warn_until_alertmanager_lets_the_routes_see_every_namespace(c
 
 
 def test_the_notes_say_why_prometheus_will_not_pick_the_install_up(cluster):
-    cluster.install_crd(manifests.crd("Prometheus", "monitoring.coreos.com", plural="prometheuses"))
+    cluster.install_crd(manifests.crd("Prometheus", "monitoring.coreos.com"))
     restricted_namespace(cluster, "picked")
 
     def obstacles(**values):
