@@ -152,9 +152,12 @@ spec:
             ))
         - record: subject:kubevitals_alert:text
           expr: |
-            topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, max by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name, title, cause, holds_up, fix, next) (
+            topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, max by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name, title, details, next) (
+              label_join(label_replace(label_replace(label_replace(
               kubevitals_alert_text{job="kube-vitals"}
-              or (last_over_time(kubevitals_alert_text{job="kube-vitals"}[2m]) unless on (cluster, job, instance) instance:kubevitals_up:steady)
+              or (last_over_time(kubevitals_alert_text{job="kube-vitals"}[2m]) unless on (cluster, job, instance) instance:kubevitals_up:steady),
+              "cause", " $1", "cause", "(.+)"), "holds_up", " Holds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
+              "details", "", "cause", "holds_up", "fix")
             ))
         - record: subject:kubevitals_alert:wanted
           expr: |
@@ -196,7 +199,7 @@ spec:
           expr: |
             (
               (subject:kubevitals_alert:wanted unless on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back)
-              * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident, title, cause, holds_up, fix, next) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1,
+              * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident, title, details, next) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1,
                 subject:kubevitals_alert:text
                 * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, subject:kubevitals_alert:position) ^ 0
               )
@@ -206,14 +209,12 @@ spec:
       rules:
         - alert: KubeVitalsControllerDown
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerDown"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerDown"} offset 5s)
           for: 5m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -221,21 +222,18 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalscontrollerdown
         - alert: KubeVitalsControllerForbidden
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"} offset 5s)
           for: 5m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -243,20 +241,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalscontrollerforbidden
         - alert: KubeVitalsControllerMemoryTight
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -264,20 +259,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalscontrollermemorytight
         - alert: KubeVitalsControllerStalled
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerStalled"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerStalled"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -285,20 +277,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalscontrollerstalled
         - alert: KubeVitalsLockHeldByDeadPod
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -306,8 +295,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalslockheldbydeadpod
@@ -315,14 +303,12 @@ spec:
       rules:
         - alert: KubeVitalsFinalizerStuck
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="FinalizerStuck"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="FinalizerStuck"} offset 5s)
           for: 3m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -330,20 +316,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsfinalizerstuck
         - alert: KubeVitalsNamespaceStuck
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="NamespaceStuck"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="NamespaceStuck"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -351,8 +334,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsnamespacestuck
@@ -360,14 +342,12 @@ spec:
       rules:
         - alert: KubeVitalsAPIGroupUnavailable
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="APIGroupUnavailable"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="APIGroupUnavailable"} offset 5s)
           for: 10m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -375,20 +355,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsapigroupunavailable
         - alert: KubeVitalsInformerNotSyncing
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="InformerNotSyncing"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="InformerNotSyncing"} offset 5s)
           for: 10m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -396,20 +373,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsinformernotsyncing
         - alert: KubeVitalsInformerSyncSlow
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="InformerSyncSlow"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="InformerSyncSlow"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -417,20 +391,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsinformersyncslow
         - alert: KubeVitalsResourceLarge
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ResourceLarge"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ResourceLarge"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: info
@@ -438,8 +409,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsresourcelarge
@@ -447,13 +417,11 @@ spec:
       rules:
         - alert: KubeVitalsLeaderFlapping
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaderFlapping"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaderFlapping"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -461,21 +429,18 @@ spec:
           annotations:
             summary: '{{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}'
             description: |-
-              {{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ with $labels.next }}{{ . }}{{ else }}kubectl get pods -n {{ $labels.namespace }} -o wide{{ end }}
             runbook_url: docs/runbooks.md#kubevitalsleaderflapping
         - alert: KubeVitalsLeaseExpired
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaseExpired"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaseExpired"} offset 5s)
           for: 10m
           keep_firing_for: 1m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -483,20 +448,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsleaseexpired
         - alert: KubeVitalsLeaseRenewSlow
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaseRenewSlow"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaseRenewSlow"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -504,21 +466,18 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsleaserenewslow
         - alert: KubeVitalsRequiredLeaseUnheld
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="RequiredLeaseUnheld"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="RequiredLeaseUnheld"} offset 5s)
           for: 3m
           keep_firing_for: 1m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: critical
@@ -526,8 +485,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalsrequiredleaseunheld
@@ -595,13 +553,11 @@ spec:
             runbook_url: docs/runbooks.md#kubevitalsdown
         - alert: KubeVitalsTypesNotCovered
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="TypesNotCovered"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="TypesNotCovered"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: info
@@ -609,8 +565,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalstypesnotcovered
@@ -618,13 +573,11 @@ spec:
       rules:
         - alert: KubeVitalsPolicyBroken
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="PolicyBroken"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="PolicyBroken"} offset 5s)
           for: 5m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -632,21 +585,18 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalspolicybroken
         - alert: KubeVitalsWebhookBlocking
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookBlocking"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookBlocking"} offset 5s)
           for: 3m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: critical
@@ -654,20 +604,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalswebhookblocking
         - alert: KubeVitalsWebhookBypassed
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookBypassed"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookBypassed"} offset 5s)
           for: 10m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -675,20 +622,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalswebhookbypassed
         - alert: KubeVitalsWebhookCAExpiring
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookCAExpiring"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookCAExpiring"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -696,20 +640,17 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalswebhookcaexpiring
         - alert: KubeVitalsWebhookErrorsIntermittent
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookErrorsIntermittent"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookErrorsIntermittent"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -717,20 +658,17 @@ spec:
           annotations:
             summary: '{{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}'
             description: |-
-              {{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ with $labels.next }}{{ . }}{{ else }}kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations{{ end }}
             runbook_url: docs/runbooks.md#kubevitalswebhookerrorsintermittent
         - alert: KubeVitalsWebhookSlow
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookSlow"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookSlow"} offset 5s)
           for: 15m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -738,21 +676,18 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalswebhookslow
         - alert: KubeVitalsWebhookUnavailable
           expr: |-
-            topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookUnavailable"})
+            topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookUnavailable"} offset 5s)
           for: 10m
           keep_firing_for: 3m
           labels:
             alert: ''
-            cause: ''
-            fix: ''
-            holds_up: ''
+            details: ''
             incident: ''
             next: ''
             severity: warning
@@ -760,8 +695,7 @@ spec:
           annotations:
             summary: '{{ $labels.title }}'
             description: |-
-              {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-              Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+              {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
               Cluster: {{ . }}{{ end }}
               Next: {{ $labels.next }}
             runbook_url: docs/runbooks.md#kubevitalswebhookunavailable

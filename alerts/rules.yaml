@@ -145,9 +145,12 @@ groups:
           ))
       - record: subject:kubevitals_alert:text
         expr: |
-          topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, max by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name, title, cause, holds_up, fix, next) (
+          topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, max by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name, title, details, next) (
+            label_join(label_replace(label_replace(label_replace(
             kubevitals_alert_text{job="kube-vitals"}
-            or (last_over_time(kubevitals_alert_text{job="kube-vitals"}[2m]) unless on (cluster, job, instance) instance:kubevitals_up:steady)
+            or (last_over_time(kubevitals_alert_text{job="kube-vitals"}[2m]) unless on (cluster, job, instance) instance:kubevitals_up:steady),
+            "cause", " $1", "cause", "(.+)"), "holds_up", " Holds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
+            "details", "", "cause", "holds_up", "fix")
           ))
       - record: subject:kubevitals_alert:wanted
         expr: |
@@ -189,7 +192,7 @@ groups:
         expr: |
           (
             (subject:kubevitals_alert:wanted unless on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back)
-            * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident, title, cause, holds_up, fix, next) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1,
+            * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident, title, details, next) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1,
               subject:kubevitals_alert:text
               * on (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident) topk by (cluster, alert, namespace, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, subject:kubevitals_alert:position) ^ 0
             )
@@ -199,14 +202,12 @@ groups:
     rules:
       - alert: KubeVitalsControllerDown
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerDown"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerDown"} offset 5s)
         for: 5m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -214,21 +215,18 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerdown
       - alert: KubeVitalsControllerForbidden
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"} offset 5s)
         for: 5m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -236,20 +234,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerforbidden
       - alert: KubeVitalsControllerMemoryTight
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -257,20 +252,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollermemorytight
       - alert: KubeVitalsControllerStalled
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ControllerStalled"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerStalled"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -278,20 +270,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerstalled
       - alert: KubeVitalsLockHeldByDeadPod
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -299,8 +288,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalslockheldbydeadpod
@@ -308,14 +296,12 @@ groups:
     rules:
       - alert: KubeVitalsFinalizerStuck
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="FinalizerStuck"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="FinalizerStuck"} offset 5s)
         for: 3m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -323,20 +309,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsfinalizerstuck
       - alert: KubeVitalsNamespaceStuck
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="NamespaceStuck"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="NamespaceStuck"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -344,8 +327,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsnamespacestuck
@@ -353,14 +335,12 @@ groups:
     rules:
       - alert: KubeVitalsAPIGroupUnavailable
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="APIGroupUnavailable"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="APIGroupUnavailable"} offset 5s)
         for: 10m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -368,20 +348,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsapigroupunavailable
       - alert: KubeVitalsInformerNotSyncing
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="InformerNotSyncing"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="InformerNotSyncing"} offset 5s)
         for: 10m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -389,20 +366,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsinformernotsyncing
       - alert: KubeVitalsInformerSyncSlow
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="InformerSyncSlow"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="InformerSyncSlow"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -410,20 +384,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsinformersyncslow
       - alert: KubeVitalsResourceLarge
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="ResourceLarge"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ResourceLarge"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: info
@@ -431,8 +402,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsresourcelarge
@@ -440,13 +410,11 @@ groups:
     rules:
       - alert: KubeVitalsLeaderFlapping
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaderFlapping"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaderFlapping"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -454,21 +422,18 @@ groups:
         annotations:
           summary: '{{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}'
           description: |-
-            {{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ with $labels.title }}{{ . }}{{ else }}The leader of the {{ $labels.lock }} {{ $labels.namespace }}/{{ $labels.lease }} keeps restarting{{ end }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ with $labels.next }}{{ . }}{{ else }}kubectl get pods -n {{ $labels.namespace }} -o wide{{ end }}
           runbook_url: docs/runbooks.md#kubevitalsleaderflapping
       - alert: KubeVitalsLeaseExpired
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaseExpired"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaseExpired"} offset 5s)
         for: 10m
         keep_firing_for: 1m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -476,20 +441,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsleaseexpired
       - alert: KubeVitalsLeaseRenewSlow
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="LeaseRenewSlow"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LeaseRenewSlow"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -497,21 +459,18 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsleaserenewslow
       - alert: KubeVitalsRequiredLeaseUnheld
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="RequiredLeaseUnheld"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="RequiredLeaseUnheld"} offset 5s)
         for: 3m
         keep_firing_for: 1m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: critical
@@ -519,8 +478,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalsrequiredleaseunheld
@@ -588,13 +546,11 @@ groups:
           runbook_url: docs/runbooks.md#kubevitalsdown
       - alert: KubeVitalsTypesNotCovered
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="TypesNotCovered"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="TypesNotCovered"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: info
@@ -602,8 +558,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalstypesnotcovered
@@ -611,13 +566,11 @@ groups:
     rules:
       - alert: KubeVitalsPolicyBroken
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="PolicyBroken"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="PolicyBroken"} offset 5s)
         for: 5m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -625,21 +578,18 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalspolicybroken
       - alert: KubeVitalsWebhookBlocking
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookBlocking"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookBlocking"} offset 5s)
         for: 3m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: critical
@@ -647,20 +597,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalswebhookblocking
       - alert: KubeVitalsWebhookBypassed
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookBypassed"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookBypassed"} offset 5s)
         for: 10m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -668,20 +615,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalswebhookbypassed
       - alert: KubeVitalsWebhookCAExpiring
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookCAExpiring"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookCAExpiring"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -689,20 +633,17 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalswebhookcaexpiring
       - alert: KubeVitalsWebhookErrorsIntermittent
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookErrorsIntermittent"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookErrorsIntermittent"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -710,20 +651,17 @@ groups:
         annotations:
           summary: '{{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}'
           description: |-
-            {{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ with $labels.title }}{{ . }}{{ else }}Calls to the {{ $labels.phase }} webhook {{ $labels.webhook }} keep failing now and then{{ end }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ with $labels.next }}{{ . }}{{ else }}kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations{{ end }}
           runbook_url: docs/runbooks.md#kubevitalswebhookerrorsintermittent
       - alert: KubeVitalsWebhookSlow
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookSlow"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookSlow"} offset 5s)
         for: 15m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -731,21 +669,18 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalswebhookslow
       - alert: KubeVitalsWebhookUnavailable
         expr: |-
-          topk without (incident, title, cause, holds_up, fix, next) (1, subject:kubevitals_alert:worded{alert="WebhookUnavailable"})
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="WebhookUnavailable"} offset 5s)
         for: 10m
         keep_firing_for: 3m
         labels:
           alert: ''
-          cause: ''
-          fix: ''
-          holds_up: ''
+          details: ''
           incident: ''
           next: ''
           severity: warning
@@ -753,8 +688,7 @@ groups:
         annotations:
           summary: '{{ $labels.title }}'
           description: |-
-            {{ $labels.title }}.{{ with $labels.cause }} {{ . }}{{ end }}{{ with $labels.holds_up }} Holds up: {{ . }}.{{ end }}{{ with $labels.fix }}
-            Fix: {{ . }}{{ end }}{{ with $labels.cluster }}
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalswebhookunavailable

@@ -256,7 +256,6 @@ alerts:
     severity: warning
     for: 5m
     keepFiringFor: 0s
-    failureWindow: 10m
     longerThan: 20s
   LeaderFlapping:
     enabled: true
@@ -278,7 +277,6 @@ alerts:
     for: 5m
     keepFiringFor: 0s
     durationShare: 0.1
-    window: 5m
   LockHeldByDeadPod:
     enabled: true
     severity: warning

@@ -370,6 +370,7 @@ spec:
           args:
             - serve
             - --web.listen-address=:8080
+            - --owner-labels=team
           ports:
             - name: metrics
               containerPort: 8080

@@ -15,7 +15,19 @@ from kube_vitals import __version__
 from kube_vitals.outputs.rbac import render as print_rights
 from lab import programs
 from lab.helm import CHART, DEPLOY, ROOT, HelmError, helm
-from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, container, documented_yaml, grants, of_kind, only, render
+from tests.install.charts import (
+    AUDITED,
+    MUTUAL_TLS,
+    ROUTED,
+    STACK,
+    TLS,
+    container,
+    documented_yaml,
+    grants,
+    of_kind,
+    only,
+    render,
+)
 
 
 @pytest.fixture(scope="module")
@@ -205,6 +217,7 @@ def test_selector_labels_and_alerts_can_be_chosen():
     assert {tuple(map(alert["labels"].get, ("team", "severity"))) for alert in alerts} == {
         ("platform", "warning"),
         ("platform", "critical"),
+        ("platform", "info"),
     }
     assert all(alert["annotations"]["runbook_url"].startswith("https://wiki.example/runbooks#kube") for alert in alerts)
     dashboard = of_kind(manifests, "ConfigMap")[0]["metadata"]

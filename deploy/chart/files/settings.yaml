@@ -1,4 +1,4 @@
-# Generated from mixin/ by `make generate`. templates/_mixin.tpl fills in the placeholders.
+# Generated from mixin/ by `make generate`. templates/_settings.tpl fills in the placeholders.
 defaults:
   APIGroupUnavailable: {enabled: true, severity: warning, for: 10m, keepFiringFor: 3m}
   Blind: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
@@ -21,10 +21,10 @@ defaults:
     overdue: 1h
     overdueByFinalizer: {foregroundDeletion: 1h5m}
   InformerNotSyncing: {enabled: true, severity: warning, for: 10m, keepFiringFor: 0s}
-  InformerSyncSlow: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, failureWindow: 10m, longerThan: 20s}
+  InformerSyncSlow: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, longerThan: 20s}
   LeaderFlapping: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, quietFor: 1d, restarts: 8, step: 10m, window: 4d}
   LeaseExpired: {enabled: true, severity: warning, for: 10m, keepFiringFor: 1m}
-  LeaseRenewSlow: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, durationShare: 0.1, window: 5m}
+  LeaseRenewSlow: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, durationShare: 0.1}
   LockHeldByDeadPod: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
   NamespaceStuck: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s, overdue: 1h}
   PolicyBroken: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
@@ -37,6 +37,8 @@ defaults:
   WebhookErrorsIntermittent: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, errorShare: 0.01, minWindows: 6, period: 1h}
   WebhookSlow: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, minCalls: 3, timeoutShare: 0.5}
   WebhookUnavailable: {enabled: true, severity: warning, for: 10m, keepFiringFor: 3m, errorShare: 0.5, minErrors: 1}
-sharedWithFindings: [ControllerMemoryTight.limitShare, WebhookBlocking.errorShare, WebhookBlocking.minErrors, WebhookUnavailable.errorShare, WebhookUnavailable.minErrors, WebhookBypassed.errorShare, WebhookBypassed.minErrors,
+severities: [critical, warning, info]
+exporterThresholds: [ControllerMemoryTight.limitShare, WebhookBlocking.errorShare, WebhookBlocking.minErrors, WebhookUnavailable.errorShare, WebhookUnavailable.minErrors, WebhookBypassed.errorShare, WebhookBypassed.minErrors,
   WebhookErrorsIntermittent.errorShare, WebhookErrorsIntermittent.minWindows, WebhookErrorsIntermittent.period, WebhookSlow.timeoutShare, WebhookSlow.minCalls, WebhookCAExpiring.lifetimeShare, WebhookCAExpiring.within,
   WebhookCAExpiring.withinIfRotating, LeaseRenewSlow.durationShare, LeaderFlapping.restarts, LeaderFlapping.window, LeaderFlapping.quietFor, InformerSyncSlow.longerThan, ResourceLarge.bytes, ResourceLarge.objects]
+stuckAfter: 300.0
