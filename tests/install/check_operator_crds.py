@@ -26,13 +26,14 @@ def apply(cluster):
         (path,) = Path(os.environ["OPERATOR_CRDS"]).glob(f"*{plural}.yaml")
         subprocess.run([*kubectl, "create", f"--filename={path}"], check=True)
     subprocess.run([*kubectl, "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m"], check=True)
-    restricted_namespace(cluster, "vitals")
+    for name in ("vitals", "monitoring"):
+        restricted_namespace(cluster, name)
 
     def strictly(*manifests):
         """kubectl's complaints. It applies from the client, so the limit on annotations is tried too."""
         command = [*kubectl, "apply", "--validate=strict"]
         text = "\n".join(map(json.dumps, manifests))
-        done = subprocess.run([*command, "-n=vitals", "-f=-"], input=text, capture_output=True, text=True, check=False)
+        done = subprocess.run([*command, "-f=-"], input=text, capture_output=True, text=True, check=False)
         return done.stderr
 
     return strictly
@@ -59,7 +60,7 @@ def test_the_plain_files(apply):
         yaml.safe_load(path.read_text())
         for path in (ROOT / "alerts/prometheusrule.yaml", DEPLOY / "manifests/servicemonitor.yaml")
     )
-    monitor["metadata"]["namespace"] = "vitals"
+    monitor["metadata"]["namespace"] = rule["metadata"]["namespace"] = "vitals"
     assert apply(rule, monitor) == ""
 
 

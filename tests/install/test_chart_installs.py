@@ -87,7 +87,7 @@ def test_the_default_install_covers_known_operators_but_no_credentials_until_the
         pod.wait_ready()
         inputs_up(pod, ["discovery", "leases", "webhooks", "finalizers", "apiserver_metrics", "controllers"])
         scrape = pod.expect("finalizer_objects", 1, resource="externalsecrets")
-        assert not_covered(scrape) == {"secrets", "secretstores", "widgets"}
+        assert not_covered(scrape) == {"secrets", "secretstores", "servicemonitors", "widgets"}
 
         values = run("rbac", "-o", "values", f"--kubeconfig={cluster.admin_kubeconfig}").stdout
         install(cluster, "bare", yaml.safe_load(values), "--reset-then-reuse-values")

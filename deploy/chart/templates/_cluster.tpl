@@ -38,7 +38,7 @@
     {{- end }}
   {{- end }}
 {{- end }}
-{{- if not $free }}{{ join " " $confining | default "Helm could not see whether it has." }}{{ end }}
+{{- if not $free }}{{ join " " $confining | default "Helm could not see Alertmanager's matcher strategy, so check it." }}{{ end }}
 {{- end }}
 
 {{/*

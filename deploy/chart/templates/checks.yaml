@@ -34,7 +34,7 @@
   {{- $value := $.Values }}
   {{- range splitList "." $path }}{{ $value = get (default dict $value) . }}{{ end }}
   {{- if and $value (ne (toString $value) (toString $removed.default)) }}
-    {{- fail (printf "%s was removed. %s. See CHANGELOG.md" $path $removed.step) }}
+    {{- fail (printf "%s was removed. %s. If you reuse values, add --set %s=null. See CHANGELOG.md" $path $removed.step $path) }}
   {{- end }}
 {{- end }}
 
