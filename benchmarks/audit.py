@@ -1,7 +1,8 @@
 """CPU and memory of `kube-vitals serve` under a heavy audit stream: python -m benchmarks.audit
 
-The stream is a simulated cluster's, sped up, and posted as the API server posts it. Nine events in ten change the
-exporter's state, far more than in a real stream, and pods keep being replaced, so that state must also age out.
+The stream is a simulated cluster's, sped up, and posted as the API server posts it, over TLS.
+Nine events in ten change the exporter's state, far more than in a real stream, and pods keep being replaced,
+so that state must also age out.
 """
 
 import argparse
@@ -14,6 +15,8 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -22,6 +25,7 @@ from lab.background import Repeater
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.manifests import timestamp
+from lab.pki import Authority
 from lab.process import free_port
 from lab.waiting import wait_for
 
@@ -114,8 +118,13 @@ class Measurements:
     resident_mib: list[float] = field(default_factory=list)
 
 
-def post(batches: list[bytes], rate: float, port: int, process: psutil.Process, measured: Measurements) -> None:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+def post(
+    batches: list[bytes],
+    rate: float,
+    connection: http.client.HTTPSConnection,
+    process: psutil.Process,
+    measured: Measurements,
+) -> None:
     start = time.monotonic()
     for number, batch in enumerate(batches):
         time.sleep(max(0, start + number * BATCH / rate - time.monotonic()))
@@ -130,6 +139,13 @@ def post(batches: list[bytes], rate: float, port: int, process: psutil.Process, 
     measured.resident_mib.append(process.memory_info().rss / 2**20)
 
 
+def _tls_flag(authority: Authority, folder: Path) -> str:
+    certificate, key = authority.issue("listener", ["127.0.0.1"]).write(folder / "listener")
+    config = folder / "web.json"
+    config.write_text(json.dumps({"tls_server_config": {"cert_file": str(certificate), "key_file": str(key)}}))
+    return f"--audit.web.config.file={config}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rate", type=int, default=20_000, help="events posted per second (default: %(default)s)")
@@ -141,7 +157,14 @@ def main() -> None:
     port, measured, posting_seconds = free_port(), Measurements(), 0.0
     flags = [f"--audit.listen-address=127.0.0.1:{port}", "--no-collector.leases", "--no-apiserver-metrics"]
 
-    with Cluster() as cluster, Exporter(cluster.admin_kubeconfig, *flags).wait_ready() as exporter:
+    authority = Authority()
+    connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=60, context=authority.client_context())
+
+    with (
+        TemporaryDirectory() as folder,
+        Cluster() as cluster,
+        Exporter(cluster.admin_kubeconfig, *flags, _tls_flag(authority, Path(folder))).wait_ready() as exporter,
+    ):
         process = psutil.Process(exporter.popen.pid)
         idle_mib, cpu_before = process.memory_info().rss / 2**20, sum(process.cpu_times()[:2])
 
@@ -156,7 +179,7 @@ def main() -> None:
             batches = [f'{{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[{i}]}}'.encode() for i in items]
             with Repeater(probe, 0.1):
                 started = time.monotonic()
-                post(batches, options.rate, port, process, measured)
+                post(batches, options.rate, connection, process, measured)
                 posting_seconds += time.monotonic() - started
         wait_for(lambda: exporter.scrape().value("audit_events_total") == total, "the backlog", interval=1)
         cpu_seconds = sum(process.cpu_times()[:2]) - cpu_before

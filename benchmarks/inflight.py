@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from kube_vitals.inputs.inflight.pacing import ReadPacing
-from kube_vitals.model.inflight import PATH
+from kube_vitals.subjects.loads.objects import PATH
+from kube_vitals.subjects.loads.watch.pacing import ReadPacing
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.process import Process

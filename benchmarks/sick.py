@@ -11,15 +11,13 @@ from statistics import median
 from benchmarks import sick_cluster
 from benchmarks.limits import milliseconds
 from benchmarks.subjects import KubeVitals, cpu_seconds
-from kube_vitals import startup
-from kube_vitals.inputs.cluster import watching
-from kube_vitals.inputs.context import Context
+from kube_vitals.app import watching
+from kube_vitals.assembly import assemble, diagnose
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.clock import ClusterClock
-from kube_vitals.kube.credentials import Credentials
+from kube_vitals.kube.credentials.access import Credentials
 from kube_vitals.settings import Settings
-from kube_vitals.signals.diagnosis.report import diagnose
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.context import Context
 from lab.api import fetch
 from lab.background import Repeater
 from lab.cluster import Cluster
@@ -103,8 +101,7 @@ def _watch_setbacks(exporter: KubeVitals) -> float:
 async def _evaluation_seconds(cluster: Cluster) -> float:
     settings, clock = Settings(str(cluster.admin_kubeconfig), stuck_after=0), ClusterClock()
     gc.freeze()
-    gc.set_threshold(startup.ALLOCATIONS_BETWEEN_COLLECTIONS)
-    vitals, seconds = Vitals(settings, clock), []
+    vitals, seconds = assemble(settings, clock), []
     async with (
         ApiClient(await Credentials.load(settings.kubeconfig, None), clock) as client,
         watching(Context(client, vitals)),

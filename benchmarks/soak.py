@@ -11,7 +11,7 @@ from statistics import median
 import psutil
 from aiohttp import web
 
-from kube_vitals.model import inflight
+from kube_vitals.subjects.loads import objects as inflight
 from lab import manifests
 from lab.api import fetch
 from lab.cluster import Cluster

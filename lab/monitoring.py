@@ -12,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 from aiohttp import web
 
-from kube_vitals.signals.kinds import THRESHOLDS
+from kube_vitals.assembly import THRESHOLDS
 from lab import mixin, programs
 from lab.api import Json, fetch
 from lab.background import HttpServer

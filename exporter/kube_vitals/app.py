@@ -1,4 +1,4 @@
-"""The commands: where the API client, inputs, signals and outputs are wired together."""
+"""The commands: where the API client, the subjects' watches and the outputs are wired together."""
 
 import asyncio
 import gc
@@ -7,28 +7,47 @@ import math
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import TypeVar
 
-from kube_vitals import __version__, serving
-from kube_vitals.inputs import apiserver_metrics, cluster
-from kube_vitals.inputs.context import Context
+from kube_vitals import __version__
+from kube_vitals.assembly import assemble, diagnose
+from kube_vitals.engine import coverage
+from kube_vitals.engine.findings import Report
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.kube import capacity
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.clock import ClusterClock
-from kube_vitals.kube.credentials import Credentials
+from kube_vitals.kube.credentials.access import Credentials
 from kube_vitals.kube.discovery import Discoverer
 from kube_vitals.kube.errors import ApiError
-from kube_vitals.kube.pacing import wait
 from kube_vitals.model import text
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.resources import Discovery
 from kube_vitals.outputs import web
 from kube_vitals.outputs.collector import Activity, VitalsCollector
+from kube_vitals.serving.config import WebConfig
+from kube_vitals.serving.listener import listen
 from kube_vitals.settings import Settings
-from kube_vitals.signals.diagnosis import coverage
-from kube_vitals.signals.diagnosis.findings import Report
-from kube_vitals.signals.diagnosis.report import diagnose
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.audit import watch as audit_watch
+from kube_vitals.subjects.audit.state import AuditSignal
+from kube_vitals.subjects.context import Context
+from kube_vitals.subjects.controllers import watch as controller_watch
+from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.deletions import watch as deletion_watch
+from kube_vitals.subjects.deletions.state import DeletionSignal
+from kube_vitals.subjects.leases import watch as lease_watch
+from kube_vitals.subjects.leases.state import LeaseSignal
+from kube_vitals.subjects.loads import watch as load_watch
+from kube_vitals.subjects.loads.state import LoadSignal
+from kube_vitals.subjects.policies import watch as policy_watch
+from kube_vitals.subjects.policies.state import PolicySignal
+from kube_vitals.subjects.server import watch as server
+from kube_vitals.subjects.server.state import ApiServers
+from kube_vitals.subjects.types import watch as type_watch
+from kube_vitals.subjects.types.state import TypeSignal
+from kube_vitals.subjects.webhooks import watch as webhook_watch
+from kube_vitals.subjects.webhooks.state import WebhookSignal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -38,16 +57,38 @@ _CHECK_OVERTIME = 60.0
 _CHECK_GIVES_UP_AFTER = 3.0
 _CHECK_TICK = 0.1
 _PROGRESS_INTERVAL = 5.0
-_COLLECTION_INTERVAL = 60.0
+
+_WATCHES = {
+    TypeSignal: type_watch.running,
+    LeaseSignal: lease_watch.running,
+    WebhookSignal: webhook_watch.running,
+    PolicySignal: policy_watch.running,
+    DeletionSignal: deletion_watch.running,
+    ControllerSignal: controller_watch.running,
+    ApiServers: server.running,
+    LoadSignal: load_watch.running,
+    AuditSignal: audit_watch.running,
+}
+
+
+@asynccontextmanager
+async def watching(context: Context) -> AsyncIterator[None]:
+    async with AsyncExitStack() as running:
+        tasks = await running.enter_async_context(context.tasks())
+        tasks.start("heartbeat", partial(context.client.keep_heartbeat, context.vitals.note_outage))
+        for kind, watch in _WATCHES.items():
+            if kind in context.vitals.signals:
+                await running.enter_async_context(watch(context))
+        yield
 
 
 @asynccontextmanager
 async def _connected(settings: Settings, credentials: Credentials | None = None) -> AsyncIterator[Context]:
-    capacity.prepare()
+    capacity.raise_open_files_limit()
     clock = ClusterClock()
     credentials = credentials or await Credentials.load(settings.kubeconfig, settings.context)
     async with ApiClient(credentials, clock) as client:
-        yield Context(client, Vitals(settings, clock))
+        yield Context(client, assemble(settings, clock))
 
 
 async def _logged_in(settings: Settings) -> Credentials:
@@ -64,27 +105,18 @@ async def serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     if settings.web.telemetry_path in web.FIXED_PATHS:
         raise UsageError(f"--web.telemetry-path: {settings.web.telemetry_path} is taken by another route")
-    web_config = serving.WebConfig.load(settings.web.config_file)
+    web_config = WebConfig.load(settings.web.config_file)
     async with _connected(settings) as context, AsyncExitStack() as running:
         client, vitals = context.client, context.vitals
-        await running.enter_async_context(cluster.watching(context))
+        await running.enter_async_context(watching(context))
         activity = Activity(client.requests, client.refusals, lambda: len(asyncio.all_tasks()))
         routes = web.application(vitals, VitalsCollector(vitals, activity))
         address = settings.web.listen_address
-        await running.enter_async_context(serving.listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
+        await running.enter_async_context(listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})
         gc.freeze()  # what was imported stays, so the collector need not walk it again
-        await _collect_garbage_until(stopping)
+        await stopping.wait()
         log.info("stopping")
-
-
-async def _collect_garbage_until(stopping: asyncio.Event) -> None:
-    """A broken connection leaves cycles of old objects, which the raised threshold would let pile up for days."""
-    while True:
-        await wait(stopping, _COLLECTION_INTERVAL)
-        if stopping.is_set():
-            return
-        gc.collect()
 
 
 async def check(settings: Settings, duration: float, show_progress: Callable[[str], None]) -> Report:
@@ -98,7 +130,7 @@ async def look(
     """Watch for `duration` seconds, and call `read` while the watches are still open."""
     credentials = await _logged_in(settings)
     credentials.before_prompt = lambda: show_progress("")
-    async with _connected(settings, credentials) as context, cluster.watching(context):
+    async with _connected(settings, credentials) as context, watching(context):
         vitals, clock = context.vitals, context.vitals.clock
         show_progress(f"Watching {context.client.server} for {text.duration(duration)}")
         started = shown = clock.monotonic()
@@ -113,8 +145,8 @@ async def look(
                 left = f"{duration - elapsed:.0f}s left" if elapsed < duration else "waiting for the last lists"
                 show_progress(f"Seen {coverage.checked(vitals)}; {left}")
             await asyncio.sleep(_CHECK_TICK)
-        if vitals.apiservers and vitals.apiservers.up:
-            await apiserver_metrics.read_once(context)
+        if (servers := vitals.get(ApiServers)) and servers.up:
+            await server.read_once(context)
         return read(vitals)
 
 

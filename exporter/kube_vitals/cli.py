@@ -8,7 +8,7 @@ from contextlib import redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from kube_vitals import event_loop, flags, logs, startup
+from kube_vitals import event_loop, flags, logs
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.text import printable
 from kube_vitals.settings import Settings
@@ -67,8 +67,7 @@ def _write(output: str) -> None:
 
 def _serve(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
-    with startup.lean_imports():
-        from kube_vitals import app
+    from kube_vitals import app
 
     event_loop.run(app.serve(settings))
     return 0
@@ -108,10 +107,10 @@ def _controllers(given: dict[str, Any]) -> int:
 
 
 def _audit(given: dict[str, Any]) -> int:
-    from kube_vitals.inputs import audit
     from kube_vitals.outputs import audit_report
+    from kube_vitals.subjects.audit.watch.saved import read_files
 
-    audit_report.print_report(audit.read_files(given["files"]), given["output"])
+    audit_report.print_report(read_files(given["files"]), given["output"])
     return 0
 
 

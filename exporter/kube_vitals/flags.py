@@ -52,7 +52,7 @@ def _interval(value: str) -> float:
 
 
 def _threshold(given: str) -> tuple[str, float]:
-    from kube_vitals.signals.kinds import THRESHOLDS
+    from kube_vitals.assembly import THRESHOLDS
 
     name, _, value = given.partition("=")
     if name not in THRESHOLDS:
@@ -66,7 +66,7 @@ def _threshold(given: str) -> tuple[str, float]:
 
 
 def _owner_labels(given: str) -> dict[str, str]:
-    from kube_vitals.signals.diagnosis.findings import AlertSubject, AlertText
+    from kube_vitals.engine.findings import AlertSubject, AlertText
 
     taken = {*AlertSubject._fields, *AlertText._fields, "incident", "alertname", "severity", "job", "instance"}
     labels: dict[str, str] = {}

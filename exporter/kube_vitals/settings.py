@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from kube_vitals.model.resources import EVENTS, ResourceType, ServedType
-from kube_vitals.registry import SIGNALS
 
-COLLECTORS = tuple(signal.name for signal in SIGNALS if signal.collector)
+COLLECTORS = ("informers", "leases", "webhooks", "finalizers", "controllers")
 
 
 class Address(NamedTuple):

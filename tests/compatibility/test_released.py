@@ -3,7 +3,7 @@ from pathlib import Path
 
 from lab.helm import ROOT
 from tests.compatibility.surface import offered
-from tests.unit.world import World
+from tests.world import World
 
 RELEASED = set(Path(__file__).with_name("released.txt").read_text().splitlines())
 

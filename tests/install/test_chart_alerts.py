@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from kube_vitals import flags
+from kube_vitals.assembly import THRESHOLDS
 from kube_vitals.model.text import parse_duration
-from kube_vitals.signals.kinds import THRESHOLDS
 from lab import mixin, programs
 from lab.helm import CHART, HelmError, helm
 from tests.install.charts import ROUTED, as_the_operator_writes, container, of_kind, only, render

@@ -14,8 +14,8 @@ from lab.helm import DEPLOY, helm
 from lab.manifests import manifest
 from lab.waiting import wait_for
 from tests.install.charts import AUDITED, MUTUAL_TLS, ROUTED, STACK, TLS, install, restricted_namespace
-from tests.install.kubeconfigs import encoded
 from tests.install.pods import Pod
+from tests.kube.kubeconfigs import encoded
 
 RBAC = "rbac.authorization.k8s.io"
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from kube_vitals.signals.diagnosis.findings import AlertSubject
+from kube_vitals.engine.findings import AlertSubject
 from lab import manifests, node_status
 from lab.background import Repeater
 from lab.exporter import Exporter

@@ -14,7 +14,8 @@ from kube_vitals import __version__
 from kube_vitals.kube import capacity
 from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.kube.codecs import error_message
-from kube_vitals.kube.credentials import Credentials, CredentialsError
+from kube_vitals.kube.credentials.access import Credentials
+from kube_vitals.kube.credentials.profile import CredentialsError
 from kube_vitals.kube.errors import ApiError, TooLargeError
 from kube_vitals.kube.pacing import Pacing
 from kube_vitals.model.sync import Failure, Reason
@@ -65,10 +66,10 @@ class Exchange:
 
     async def next_chunk(self) -> bytes:
         """Empty at the end."""
+        if connection := self.response.connection:
+            capacity.fit_tls_buffer(connection.transport, self._received)
         chunk = await self.response.content.readany()
         self._received += len(chunk)
-        if connection := self.response.connection:
-            capacity.widen(connection.transport, self._received)
         return chunk
 
     def cut(self) -> None:

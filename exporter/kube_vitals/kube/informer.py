@@ -5,7 +5,7 @@ A list is built aside and swapped in whole, so the cache never shows half of one
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, Protocol, TypeVar
 
 from kube_vitals.kube.client import ApiClient, Exchange
@@ -50,7 +50,7 @@ class Informer(Generic[T]):
         gate: Gate,
         *,
         selectors: Mapping[str, str] | None = None,
-        observer: Observer | None = None,
+        observers: Sequence[Observer] = (),
         page_size: int = PAGE_SIZE,
         max_kept: int = MAX_KEPT_OBJECTS,
         lists_from_storage: Callable[[], bool] = lambda: False,
@@ -62,7 +62,7 @@ class Informer(Generic[T]):
         self._codec = codec
         self._gate = gate
         self._selectors = selectors or {}
-        self._observer = observer
+        self._observers = observers
         self._page_size = page_size
         self._max_kept = max_kept
         self._lists_from_storage = lists_from_storage
@@ -176,8 +176,8 @@ class Informer(Generic[T]):
                 if fresh is None:
                     self._apply(self.cache, kind, key, item)
                     self._version = version or self._version
-                    if self._observer and kind != "BOOKMARK":
-                        self._observer.changed(key)
+                    for observer in self._observers if kind != "BOOKMARK" else ():
+                        observer.changed(key)
                 elif kind == LIST_END:
                     self._swap_in(fresh, version)
                     fresh = None
@@ -214,8 +214,8 @@ class Informer(Generic[T]):
     def _swap_in(self, fresh: Cache[T], version: str) -> None:
         self.cache.items, self.cache.objects, self.cache.overflowed = fresh.items, fresh.objects, fresh.overflowed
         self._version = version
-        if self._observer:
-            self._observer.listed()
+        for observer in self._observers:
+            observer.listed()
 
     def _note_synced(self) -> None:
         state = self.cache.sync
@@ -276,3 +276,16 @@ def _needs_list(error: ApiError) -> bool:
     if isinstance(error, StreamError | UnreadableError):
         return error.failure.reason is not Reason.THROTTLED
     return error.status == 410 or error.failure.reason in (Reason.FORBIDDEN, Reason.NOT_FOUND, Reason.CONVERSION)
+
+
+class OnChange:
+    """An informer's observer that calls `notify` for any change."""
+
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
+
+    def listed(self) -> None:
+        self._notify()
+
+    def changed(self, key: Key) -> None:
+        self._notify()

@@ -9,7 +9,7 @@ from kube_vitals.kube import protobuf
 from kube_vitals.kube.codecs import MetadataCodec, Page, WatchEvent
 from kube_vitals.kube.framing import Framer
 from kube_vitals.model.cache import Key
-from kube_vitals.model.controller_objects import DatedMeta, DatedObject, Writes, unix
+from kube_vitals.model.dated import DatedMeta, DatedObject, Writes, unix
 from kube_vitals.model.records import Marked
 
 

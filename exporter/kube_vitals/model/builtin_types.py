@@ -1,5 +1,6 @@
 """Kubernetes' own listable types that the default role names: all but Secrets and the second copy of Events."""
 
+from kube_vitals.model import builtin_types
 from kube_vitals.model.resources import ResourceType
 
 
@@ -45,3 +46,15 @@ CLUSTER_SCOPED = _types(
         "storagemigration.k8s.io": "storageversionmigrations",
     }
 )
+
+
+_BUILT_IN_GROUPS = {type_.group for type_ in builtin_types.NAMESPACED | builtin_types.CLUSTER_SCOPED} | {
+    "events.k8s.io",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "metrics.k8s.io",
+}
+
+
+def is_custom(type_: ResourceType) -> bool:
+    return "." in type_.group and type_.group not in _BUILT_IN_GROUPS

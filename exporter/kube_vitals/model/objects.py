@@ -97,31 +97,12 @@ class Namespace(FullObject, frozen=True):
     status: NamespaceStatus = NamespaceStatus()
 
 
-class ClaimSource(Schema, frozen=True):
-    claim_name: str = ""
+class Requirement(Schema, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
 
 
-class Volume(Schema, frozen=True):
-    name: str = ""
-    persistent_volume_claim: ClaimSource | None = None
-    ephemeral: Schema | None = None
-
-
-class PodSpec(Schema, frozen=True):
-    node_name: str = ""
-    volumes: tuple[Volume, ...] = ()
-
-
-class PodStatus(Schema, frozen=True):
-    phase: str = ""
-
-
-class Pod(Object, frozen=True):
-    spec: PodSpec = PodSpec()
-    status: PodStatus = PodStatus()
-
-    def claims(self) -> set[str]:
-        named = {
-            volume.persistent_volume_claim.claim_name for volume in self.spec.volumes if volume.persistent_volume_claim
-        }
-        return named | {f"{self.metadata.name}-{volume.name}" for volume in self.spec.volumes if volume.ephemeral}
+class Selector(Schema, frozen=True):
+    match_labels: dict[str, str] = field(default_factory=dict)
+    match_expressions: tuple[Requirement, ...] = ()

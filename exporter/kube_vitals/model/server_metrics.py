@@ -52,3 +52,9 @@ class ServerMetrics:
     sizes: dict[ResourceType, float] = field(default_factory=dict)
     # That start time as a Unix time.
     started: float = 0
+
+
+class Increments(NamedTuple):
+    counters: Counters
+    # Unix time of the reading that they are counted from.
+    since: float

@@ -7,8 +7,9 @@ from typing import Any
 
 from kube_vitals.model.resources import LOCK_KINDS, ObjectRef, ResourceType
 from kube_vitals.model.text import count, duration, printable
-from kube_vitals.signals.audit import Renewals, WebhookErrors
-from kube_vitals.signals.audit.postmortem import InformerHistory, Postmortem
+from kube_vitals.subjects.audit.postmortem import InformerHistory, Postmortem
+from kube_vitals.subjects.audit.renewals import Renewals
+from kube_vitals.subjects.audit.webhook_errors import WebhookErrors
 
 Json = dict[str, Any]
 

@@ -11,15 +11,15 @@ from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from kube_vitals import registry
+from kube_vitals.assembly import switched_on
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model.histogram import Histogram
+from kube_vitals.model.metrics import PREFIX, SERIES_DROPPED, Metric, Source, Unhealthy
 from kube_vitals.model.text import printable
 from kube_vitals.outputs import metrics
 from kube_vitals.outputs.latest import LatestReport
 from kube_vitals.outputs.series import alerts, exporter, findings
-from kube_vitals.outputs.series.declaration import PREFIX, Metric, Source, Unhealthy
 from kube_vitals.outputs.series.exporter import Activity as Activity
-from kube_vitals.signals.vitals import Vitals
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +72,9 @@ class VitalsCollector(Collector):
         return Snapshot(values, tuple(self._vitals.settings.owner_labels))
 
     def _sources(self) -> Iterator[Source]:
-        for name in self._vitals.signals:
-            if module := registry.part("outputs.series", name):
-                yield from module.sources(self._vitals)
+        for part in switched_on(self._vitals):
+            if part.metrics:
+                yield from part.metrics.sources(self._vitals)
         yield "diagnosis", alerts.samples(self._vitals, self.latest)
         yield "diagnosis", findings.samples(self.latest)
         yield "discovery", exporter.samples(self._vitals, self._activity)
@@ -90,7 +90,7 @@ class VitalsCollector(Collector):
             return []
         ranked = sorted(series, key=lambda labels: not isinstance(labels, Unhealthy))
         values[metric] = {labels: series[labels] for labels in ranked[:room]}
-        values[exporter.SERIES_DROPPED][(PREFIX + metric.name,)] = (len(series) - room) * width
+        values[SERIES_DROPPED][(PREFIX + metric.name,)] = (len(series) - room) * width
         if metric not in self._capped:
             self._capped.add(metric)
             log.warning("too many series", extra={"fields": {"metric": metric.name, "limit": MAX_SERIES_PER_METRIC}})

@@ -6,21 +6,23 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from kube_vitals.assembly import diagnose
+from kube_vitals.engine.findings import Finding
+from kube_vitals.engine.gaps import listing
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model import text
+from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.errors import UsageError
-from kube_vitals.model.pods import PodRecord, Run
 from kube_vitals.model.resources import LOCK_KINDS
 from kube_vitals.outputs import wording
-from kube_vitals.signals.controllers.changes import ago
-from kube_vitals.signals.controllers.health import State
-from kube_vitals.signals.controllers.rights import UPDATE
-from kube_vitals.signals.controllers.state import ControllerSignal, is_custom
-from kube_vitals.signals.controllers.verdicts import Verdict
-from kube_vitals.signals.diagnosis.findings import Finding
-from kube_vitals.signals.diagnosis.report import diagnose
-from kube_vitals.signals.gaps import listing
-from kube_vitals.signals.leases.board import State as LockState
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.controllers.changes import ago
+from kube_vitals.subjects.controllers.health import State
+from kube_vitals.subjects.controllers.pods import PodRecord, Run
+from kube_vitals.subjects.controllers.rights import UPDATE
+from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.controllers.verdicts import Verdict, verdicts_of
+from kube_vitals.subjects.leases.state import State as LockState
+from kube_vitals.subjects.types.state import TypeSignal
 
 Json = dict[str, Any]
 
@@ -32,7 +34,7 @@ class Facts:
     """What is known of a controller, in words. The status page shows the same."""
 
     def __init__(self, vitals: Vitals) -> None:
-        discovery = vitals.informers.discovery
+        discovery = vitals.of(TypeSignal).discovery
         self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
         self.informers = list(vitals.informer_rows())
 
@@ -81,12 +83,12 @@ class Facts:
 class Overview:
     def __init__(self, vitals: Vitals, only: str | None) -> None:
         """`only` is NAMESPACE/NAME."""
-        signal = ControllerSignal.of(vitals)
+        signal = vitals.of(ControllerSignal)
         report = self._report = diagnose(vitals)
         self._detailed = only is not None
         self._facts = Facts(vitals)
         self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
-        everyone = signal.verdicts()
+        everyone = verdicts_of(signal)
         self._verdicts = [v for v in everyone if only in (None, "{0}/{2}".format(*v.controller.workload))]
         self.blind = not report.inputs.get("controllers")
         if only and not self._verdicts and not self.blind:

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
+from kube_vitals.assembly import diagnose
+from kube_vitals.engine.findings import Report
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model.clock import Clock
-from kube_vitals.signals.diagnosis.findings import Report
-from kube_vitals.signals.diagnosis.report import diagnose
-from kube_vitals.signals.vitals import Vitals
 
 T = TypeVar("T")
 

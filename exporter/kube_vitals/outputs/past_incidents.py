@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from kube_vitals.engine.findings import Report
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.signals.diagnosis.findings import Report
 
 _REMEMBERED = 300
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from kube_vitals.model import inflight
 from kube_vitals.model.builtin_types import CLUSTER_SCOPED, NAMESPACED
 from kube_vitals.model.resources import Discovery, ResourceType
+from kube_vitals.subjects.loads import objects as inflight
 
 OUTPUTS = ("role", "values")
 

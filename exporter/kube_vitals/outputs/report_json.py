@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from kube_vitals.signals.diagnosis.findings import Cause, Finding, Incident, Report
+from kube_vitals.engine.findings import Cause, Finding, Incident, Report
 
 Json = dict[str, Any]
 

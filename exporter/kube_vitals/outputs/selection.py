@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from kube_vitals.engine.findings import URGENCY, Incident, Report
 from kube_vitals.model.resources import NAMESPACES
-from kube_vitals.signals.diagnosis.findings import URGENCY, Incident, Report
 
 
 @dataclass(frozen=True)

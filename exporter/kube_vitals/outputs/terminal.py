@@ -8,9 +8,9 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
+from kube_vitals.engine.findings import Branch, Incident, Report
 from kube_vitals.model import text
 from kube_vitals.outputs import wording
-from kube_vitals.signals.diagnosis.findings import Branch, Incident, Report
 
 MOST_LINES = 150
 # Where not everything fits. Details get what these leave.

@@ -9,13 +9,13 @@ from aiohttp import web
 from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
+from kube_vitals.engine.findings import Report
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.outputs import report_json
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
-from kube_vitals.outputs.pages import routes as pages
+from kube_vitals.outputs.pages.site import Site
 from kube_vitals.outputs.past_incidents import PastIncidents
-from kube_vitals.signals.diagnosis.findings import Report
-from kube_vitals.signals.vitals import Vitals
 
 HEALTH_PATHS = ("/healthz", "/readyz")
 # The metrics may not be given one of these. They may take any other page's path.
@@ -83,5 +83,5 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     app = web.Application()
     for path, handler in zip((*FIXED_PATHS[1:], telemetry_path), (findings, alive, ready, metrics), strict=True):
         app.router.add_get(path, handler)
-    pages.add_to(app, vitals, Shared(vitals.clock, latest_report), past)
+    Site(vitals, Shared(vitals.clock, latest_report), past).add_to(app)
     return app

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from kube_vitals.engine import consequences
+from kube_vitals.engine.findings import Branch, Incident, Report
+from kube_vitals.engine.gaps import listing
 from kube_vitals.model import text
-from kube_vitals.signals.diagnosis import consequences
-from kube_vitals.signals.diagnosis.findings import Branch, Incident, Report
-from kube_vitals.signals.gaps import listing
 
 _MOST_NAMES_IN_A_GAP = 12
 

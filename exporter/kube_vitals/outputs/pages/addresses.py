@@ -7,8 +7,8 @@ from urllib.parse import quote, urlencode
 
 from yarl import URL
 
+from kube_vitals.engine.findings import URGENCY
 from kube_vitals.outputs.selection import Selection
-from kube_vitals.signals.diagnosis.findings import URGENCY
 
 LONGEST_FILTER = 200
 _LONGEST_NAME_IN_A_LINK = 500

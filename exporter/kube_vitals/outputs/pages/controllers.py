@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from kube_vitals.engine.findings import URGENCY, Incident, Report
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model import text
-from kube_vitals.model.workloads import WorkloadId
 from kube_vitals.outputs import controllers as described
 from kube_vitals.outputs.pages import timeline
 from kube_vitals.outputs.pages.rendering import Frame, Page, fitting
-from kube_vitals.signals.controllers.health import State
-from kube_vitals.signals.controllers.state import ControllerSignal
-from kube_vitals.signals.controllers.verdicts import Verdict
-from kube_vitals.signals.diagnosis.findings import URGENCY, Incident, Report
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.controllers.health import State
+from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.controllers.verdicts import Verdict, verdicts_of
+from kube_vitals.subjects.controllers.workloads import WorkloadId
 
 _ROWS_OF_A_PAGE = 200
 _BYTES_OF_ALL_ROWS = 130_000
@@ -49,7 +49,7 @@ class Roster:
         self._vitals = vitals
         signal = vitals.get(ControllerSignal)
         self.switched_on = signal is not None
-        self._verdicts = {verdict.controller.workload: verdict for verdict in (signal.verdicts() if signal else ())}
+        self._verdicts = {verdict.controller.workload: verdict for verdict in (verdicts_of(signal) if signal else ())}
         self.rows = [Row.of(verdict) for verdict in self._verdicts.values()]
         self._facts = described.Facts(vitals)
 

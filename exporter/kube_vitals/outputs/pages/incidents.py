@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
+from kube_vitals.engine.detection import incident_name
+from kube_vitals.engine.findings import Finding, Incident
 from kube_vitals.outputs import wording
 from kube_vitals.outputs.pages.addresses import alias
 from kube_vitals.outputs.pages.rendering import Frame, Page, fitting
 from kube_vitals.outputs.past_incidents import PastIncident
 from kube_vitals.outputs.selection import namespaces_of
-from kube_vitals.signals.diagnosis.detection import incident_name
-from kube_vitals.signals.diagnosis.findings import Finding, Incident
 
 _ROWS_OF_A_PAGE = 50
 # With the notes, the gaps and the frame at their largest, the first page then stays under 200 kB.

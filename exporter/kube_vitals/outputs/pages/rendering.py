@@ -2,19 +2,19 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kube_vitals import __version__
+from kube_vitals.engine.findings import Report
 from kube_vitals.model import text
 from kube_vitals.outputs import wording
 from kube_vitals.outputs.pages.addresses import LONGEST_FILTER, Address, alias
-from kube_vitals.signals.diagnosis.findings import Report
 
 _LONGEST_VALUE = 8000
 _STYLE, _SCRIPT = ((files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js"))
@@ -41,24 +41,30 @@ def _tamed(value: object) -> object:
     return _clipped(value, _LONGEST_VALUE) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-_TEMPLATES = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    finalize=_tamed,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters |= {"clip": _clipped, "counted": text.count, "duration": text.duration, "alias": alias}
-_TEMPLATES.globals |= {
-    "style": Markup(_STYLE),
-    "script": Markup(_SCRIPT),
-    "version": __version__,
-    "wording": wording,
-    "longest_filter": LONGEST_FILTER,
-    "longest_value": _LONGEST_VALUE,
-}
+@cache
+def _renderer() -> Callable[[str, Mapping[str, object]], str]:
+    # Several MiB, which an exporter whose pages nobody opens need not pay.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_tamed,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {"clip": _clipped, "counted": text.count, "duration": text.duration, "alias": alias}
+    templates.globals |= {
+        "style": Markup(_STYLE),
+        "script": Markup(_SCRIPT),
+        "version": __version__,
+        "wording": wording,
+        "longest_filter": LONGEST_FILTER,
+        "longest_value": _LONGEST_VALUE,
+    }
+    return lambda name, values: templates.get_template(name).render(values)
 
 
 class Page(NamedTuple):
@@ -76,7 +82,7 @@ class Frame:
     ready: bool = True
 
     def render(self, template: str, **values: object) -> Markup:
-        return Markup(_TEMPLATES.get_template(template).render(vars(self) | values))
+        return Markup(_renderer()(template, vars(self) | values))
 
 
 def fitting(rows: Iterable[Markup], budget: int) -> list[Markup]:

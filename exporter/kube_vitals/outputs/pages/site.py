@@ -1,4 +1,4 @@
-"""What each page needs, gathered on the event loop."""
+"""Serve the pages. What can change is copied on the event loop; then pages are rendered in a thread, one at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,17 +6,18 @@ from functools import partial
 
 from aiohttp import web
 
+from kube_vitals.engine.alerts import NOTES
+from kube_vitals.engine.findings import Report
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.outputs.latest import Shared
 from kube_vitals.outputs.pages import controllers, incidents, rendering
 from kube_vitals.outputs.pages.addresses import Address, AddressError
 from kube_vitals.outputs.pages.controllers import Roster
 from kube_vitals.outputs.pages.rendering import Frame, Page
 from kube_vitals.outputs.past_incidents import PastIncidents
-from kube_vitals.signals.diagnosis.alerts import NOTES
-from kube_vitals.signals.diagnosis.findings import Report
-from kube_vitals.signals.vitals import Vitals
 
 Draft = Callable[[Frame], Page]
+Drafter = Callable[..., Awaitable[Draft]]
 
 
 class Site:
@@ -26,13 +27,30 @@ class Site:
         # Threads that render together would outvote the event loop for the interpreter's lock.
         self._one_at_a_time = asyncio.Lock()
 
-    async def answer(self, page: str, request: web.Request) -> web.Response:
+    def add_to(self, app: web.Application) -> None:
+        pages: dict[str, Drafter] = {
+            "/": self._overview,
+            "/incidents": self._overview,
+            # A name may hold any character, a line break too.
+            r"/incidents/{name:[\s\S]*}": self._incident,
+            "/controllers": self._controllers,
+            "/controllers/": self._controllers,
+            "/controllers/{namespace}/{kind}/{name}": self._controller,
+            "/coverage": self._coverage,
+            "/coverage/": self._coverage,
+            "/runbooks": self._runbooks,
+            "/runbooks/": self._runbooks,
+        }
+        for path, drafter in pages.items():
+            if path != self._vitals.settings.web.telemetry_path:
+                app.router.add_get(path, partial(self._answer, drafter))
+
+    async def _answer(self, drafter: Drafter, request: web.Request) -> web.Response:
         try:
             address = Address.parse(request.rel_url, self._vitals.settings.web.telemetry_path)
         except AddressError as error:
             return web.Response(status=400, text=f"{error}\n", headers=rendering.HEADERS)
         report = await self._report.get()
-        drafter: Callable[..., Awaitable[Draft]] = getattr(self, f"_{page}")
         draft = await drafter(**request.match_info)
         frame = Frame(report, address, self._vitals.ready())
         async with self._one_at_a_time:

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model import text
 from kube_vitals.outputs.wording import clock_time
-from kube_vitals.signals import kinds
-from kube_vitals.signals.controllers.controller import Controller
-from kube_vitals.signals.controllers.verdicts import Verdict
-from kube_vitals.signals.inflight.attempts import Outcome
-from kube_vitals.signals.inflight.signal import InflightSignal
-from kube_vitals.signals.leases.board import LeaseVerdict
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.controllers.controller import Controller
+from kube_vitals.subjects.controllers.verdicts import Verdict
+from kube_vitals.subjects.leases.kinds import LEASE_SLOW
+from kube_vitals.subjects.leases.state import LeaseVerdict
+from kube_vitals.subjects.loads.attempts import Outcome
+from kube_vitals.subjects.loads.state import LoadSignal
 
 SPANS = (60, 300, 900, 3600, 6 * 3600, 86400)
 _LANES_OF_A_KIND = 4
@@ -57,7 +57,7 @@ class Bar(NamedTuple):
 
 def lanes(vitals: Vitals, verdict: Verdict) -> list[Lane]:
     now, controller = vitals.clock.now(), verdict.controller
-    share = kinds.LEASE_SLOW.limit(vitals.settings, "durationShare")
+    share = LEASE_SLOW.limit(vitals.settings, "durationShare")
     locks = [_renewals(lock, share) for lock in verdict.locks[:_LANES_OF_A_KIND]]
     return [*_runs(controller, now), *_loads(vitals, controller), *locks]
 
@@ -79,7 +79,7 @@ def _runs(controller: Controller, now: float) -> list[Lane]:
 
 
 def _loads(vitals: Vitals, controller: Controller) -> list[Lane]:
-    inflight = vitals.get(InflightSignal)
+    inflight = vitals.get(LoadSignal)
     by_type: dict[str, list[Mark]] = defaultdict(list)
     for attempt in inflight.attempts_of(controller.user) if inflight else ():
         # Several workloads may share the account.

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from kube_vitals.model.workloads import WorkloadId
+from kube_vitals.assembly import ALERTS, THRESHOLDS
+from kube_vitals.engine.findings import AlertSubject, AlertText
+from kube_vitals.engine.vitals import Vitals
+from kube_vitals.model.metrics import Metric, Sample, Section, dropped
 from kube_vitals.outputs.latest import LatestReport
-from kube_vitals.outputs.series import exporter
-from kube_vitals.outputs.series.declaration import PREFIX, Metric, Sample, Section
-from kube_vitals.signals import kinds
-from kube_vitals.signals.controllers.state import ControllerSignal
-from kube_vitals.signals.diagnosis.findings import AlertSubject, AlertText
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.controllers.workloads import WorkloadId
+from kube_vitals.subjects.leases.state import LeaseSignal
+from kube_vitals.subjects.webhooks.state import WebhookSignal
 
 SECTION = Section(
     "Alerts",
@@ -50,9 +51,9 @@ NAMESPACE_OWNER = Metric(
 
 
 def samples(vitals: Vitals, latest: LatestReport) -> Iterator[Sample]:
-    yield from ((ALERT_JUDGED, (alert,), 1) for alert in kinds.ALERTS)
+    yield from ((ALERT_JUDGED, (alert,), 1) for alert in ALERTS)
     yield THRESHOLD, ("stuckAfter",), vitals.settings.stuck_after
-    for name, threshold in kinds.THRESHOLDS.items():
+    for name, threshold in THRESHOLDS.items():
         yield THRESHOLD, (name,), vitals.settings.thresholds.get(name, threshold.default)
     # Until all is read, a finding may lack its cause, and an alert its owner.
     if not vitals.ready():
@@ -63,9 +64,10 @@ def samples(vitals: Vitals, latest: LatestReport) -> Iterator[Sample]:
         yield ALERT_POSITION, (incident, *subject), position
         yield ALERT_TEXT, (*subject, *words), latest.first_seen[subject, words]
     if report.alerts_left_out:
-        yield exporter.SERIES_DROPPED, (PREFIX + ALERT_SINCE.name,), report.alerts_left_out
-    with_history = {ref.namespace for ref in vitals.leases.locks} if vitals.leases else set()
-    with_history.update(namespace for namespace, _ in (vitals.webhooks.backends if vitals.webhooks else ()))
+        yield dropped(ALERT_SINCE, report.alerts_left_out)
+    leases, webhooks = vitals.get(LeaseSignal), vitals.get(WebhookSignal)
+    with_history = {ref.namespace for ref in leases.locks} if leases else set()
+    with_history.update(namespace for namespace, _ in (webhooks.backends if webhooks else ()))
     for namespace in with_history:
         if any(owners := _owners(vitals, AlertSubject(namespace=namespace))):
             yield NAMESPACE_OWNER, (namespace, *owners), 1

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from kube_vitals import __version__
-from kube_vitals.outputs.series.declaration import Metric, Sample, Section
-from kube_vitals.signals.inflight import InflightSignal
-from kube_vitals.signals.vitals import Vitals
+from kube_vitals.engine.vitals import Vitals
+from kube_vitals.model.metrics import Metric, Sample, Section
+from kube_vitals.subjects.audit.state import AuditSignal
+from kube_vitals.subjects.loads.state import LoadSignal
+from kube_vitals.subjects.server.state import ApiServers
 
 SECTION = Section(
     "The exporter", "`input_up` is the one to trust first: where it is 0, the other series are incomplete."
@@ -20,7 +22,6 @@ INPUT_UP = Metric(
     "Inputs: discovery, leases, webhooks, finalizers, controllers, apiserver_metrics, audit. "
     "The input diagnosis appears only while a fault in kube-vitals, or a cap, loses findings or alerts.",
 )
-SERIES_DROPPED = Metric("series_dropped", "gauge", ("metric",), "Series left out of this scrape, or folded, by a cap.")
 REFUSALS = Metric("refusals_total", "counter", ("limit",), "Input refused for passing a stated limit.")
 BUILD_INFO = Metric("build_info", "gauge", ("version",), "1, with the exporter's version.")
 API_REQUESTS = Metric(
@@ -54,8 +55,8 @@ def samples(vitals: Vitals, activity: Activity) -> Iterator[Sample]:
     yield TASKS, (), activity.tasks()
     yield from ((TASK_CRASHES, (task,), count) for task, count in vitals.task_crashes.items())
     yield from ((API_REQUESTS, labels, count) for labels, count in activity.requests.items())
-    signals = (vitals.audit, vitals.get(InflightSignal))
+    signals = (vitals.get(AuditSignal), vitals.get(LoadSignal))
     for refusals in (activity.refusals, *(signal.refusals for signal in signals if signal)):
         yield from ((REFUSALS, (limit,), count) for limit, count in refusals.items())
-    if vitals.apiservers:
-        yield APISERVER_PROCESSES_SEEN, (), len(vitals.apiservers.processes())
+    if servers := vitals.get(ApiServers):
+        yield APISERVER_PROCESSES_SEEN, (), len(servers.processes())

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from kube_vitals.engine.consequences import phrase
 from kube_vitals.model import text
+from kube_vitals.model.metrics import TYPE, Metric, Sample, Section, dropped
 from kube_vitals.outputs.latest import LatestReport
-from kube_vitals.outputs.series import exporter
-from kube_vitals.outputs.series.declaration import PREFIX, TYPE, Metric, Sample, Section
-from kube_vitals.signals.diagnosis.consequences import phrase
 
 SECTION = Section(
     "Findings and incidents",
@@ -46,4 +45,4 @@ def samples(latest: LatestReport) -> Iterator[Sample]:
         words = root.summary, phrase(incident.held_up, text.roughly), root.next_step
         yield INCIDENT_SINCE, (incident.name, incident.severity, *words), incident.since or latest.first_seen[root.id]
     if report.left_out:
-        yield exporter.SERIES_DROPPED, (PREFIX + FINDING_SINCE.name,), report.left_out
+        yield dropped(FINDING_SINCE, report.left_out)

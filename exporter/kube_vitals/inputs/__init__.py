@@ -1,1 +1,0 @@
-"""The tasks that feed the signals: watches, the API server's own metrics, the audit stream and opt-in probes."""

@@ -1,1 +1,0 @@
-"""Events in, verdicts out. No I/O; the clock is passed in."""

@@ -1,1 +1,0 @@
-"""Findings, linked from cause to effect. `report.diagnose` is the way in."""

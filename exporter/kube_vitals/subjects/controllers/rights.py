@@ -1,0 +1,114 @@
+"""What RBAC lets each service account do. Other authorizers may allow more, so a missing right is never certain."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kube_vitals.model.cache import Key
+from kube_vitals.model.resources import LEASES, ResourceType
+from kube_vitals.subjects.controllers.roles import ANY, Binding, Role, Rule
+
+UPDATE = ("update", "patch")
+_WRITE = ("create", *UPDATE, "delete", "deletecollection")
+# Creating these changes nothing. Exporters and proxies do it to authenticate their callers.
+_REVIEW_GROUPS = {"authentication.k8s.io", "authorization.k8s.io"}
+
+
+class Grant(NamedTuple):
+    # Where it holds; "" is everywhere.
+    namespace: str
+    role_key: Key
+    role: Role
+
+    @property
+    def role_name(self) -> str:
+        return f"Role {'/'.join(self.role_key)}" if self.role_key[0] else f"ClusterRole {self.role_key[1]}"
+
+
+class Rights(NamedTuple):
+    """One account's rights."""
+
+    grants: tuple[Grant, ...] = ()
+    # Those that every account has. They allow things, but say nothing of what this account is for.
+    common: tuple[Grant, ...] = ()
+
+    def allows(self, verbs: tuple[str, ...], type_: ResourceType, namespace: str | None, name: str = "") -> bool:
+        """Whether any of `verbs` is allowed. A `namespace` of None asks for anywhere, and "" for everywhere."""
+        return any(
+            rule.has_verb(*verbs) and rule.covers(type_) and (not rule.names or name in rule.names)
+            for grant in (*self.grants, *self.common)
+            if namespace is None or grant.namespace in ("", namespace)
+            for rule in grant.role.rules
+        )
+
+    def names(self, verbs: tuple[str, ...], type_: ResourceType) -> bool:
+        """Whether a rule is meant for the type, or at least for its group. A wildcard role is no hint of anything."""
+        return any(type_.group in rule.groups and rule.has_verb(*verbs) and rule.covers(type_) for rule in self.rules())
+
+    def named_types(self, *verbs: str) -> set[ResourceType]:
+        """The types that its rules spell out, without their subresources."""
+        return {
+            ResourceType(group, resource.partition("/")[0])
+            for rule in self.rules()
+            if rule.has_verb(*verbs)
+            for group in rule.groups
+            for resource in rule.resources
+            if "*" not in group + resource
+        }
+
+    def reconciled_groups(self) -> set[str]:
+        """The API groups in which it may write a status or a finalizer. Other writes are any client's."""
+        return {
+            group
+            for rule in self.rules()
+            if rule.has_verb(*UPDATE) and any(name.endswith(("*", "/status", "/finalizers")) for name in rule.resources)
+            for group in rule.groups
+        }
+
+    def rules(self) -> Iterator[Rule]:
+        return (rule for grant in self.grants for rule in grant.role.rules)
+
+    @property
+    def watches_and_writes(self) -> bool:
+        return any(rule.has_verb("watch") for rule in self.rules()) and any(map(_changes_something, self.rules()))
+
+
+class RoleIndex:
+    def __init__(self) -> None:
+        # Under the namespace "" are the cluster-wide ones.
+        self.roles: dict[Key, Role] = {}
+        self.bindings: dict[Key, Binding] = {}
+        # Whether all four types could be read. Only then does the lack of a right mean anything.
+        self.complete = False
+        # The accounts that are bound to watch a type and to write one, and those that may hold a Lease.
+        self.reconcilers: frozenset[Key] = frozenset()
+        self.electors: frozenset[Key] = frozenset()
+        self._grants: dict[Key, tuple[Grant, ...]] = {}
+
+    def reindex(self) -> None:
+        grants: dict[Key, list[Grant]] = defaultdict(list)
+        installed: set[Key] = set()
+        for (namespace, _), binding in self.bindings.items():
+            if role := self.roles.get(binding.role):
+                grant = Grant(namespace, binding.role, role)
+                for account in binding.accounts:
+                    grants[account].append(grant)
+                if not binding.built_in:
+                    installed.update(binding.accounts)
+        self._grants = {account: tuple(found) for account, found in grants.items()}
+        rights = {account: self.of(account) for account in installed - {(ANY, ANY)}}
+        self.reconcilers = frozenset(account for account, own in rights.items() if own.watches_and_writes)
+        self.electors = frozenset(account for account, own in rights.items() if own.names(UPDATE, LEASES))
+
+    def of(self, account: Key) -> Rights:
+        namespace, name = account
+        if not name:
+            return Rights()
+        own, everyones = self._grants.get(account, ()), self._grants.get((ANY, ANY), ())
+        namespaces = self._grants.get((namespace, ANY), ()) if name != ANY else ()
+        # Ordinary applications run as `default`, so what it gets through its namespace's group is no hint.
+        return Rights(own, namespaces + everyones) if name == "default" else Rights(own + namespaces, everyones)
+
+
+def _changes_something(rule: Rule) -> bool:
+    return rule.has_verb(*_WRITE) and not _REVIEW_GROUPS.issuperset(rule.groups) and set(rule.resources) != {"events"}

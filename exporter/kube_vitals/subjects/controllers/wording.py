@@ -1,0 +1,174 @@
+"""The words of findings on controllers: what happened, the evidence, what waits, the fix and one command."""
+
+from collections.abc import Callable, Iterator
+
+from kube_vitals.engine.detection import Survey, Words
+from kube_vitals.engine.gaps import listing
+from kube_vitals.model import text
+from kube_vitals.model.resources import PODS
+from kube_vitals.subjects.controllers.changes import ago, changes
+from kube_vitals.subjects.controllers.crash_wording import crashing, describe, oom_killed, runs
+from kube_vitals.subjects.controllers.health import State
+from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.controllers.verdicts import DeadHolder, Verdict
+from kube_vitals.subjects.leases.state import State as LockState
+
+_OBSTACLES = {
+    "unschedulable": ("no node can take its pod", "Make room on a node, or relax the pod's requests or constraints."),
+    "image": ("its image cannot be pulled", "Correct the image's name, or the credentials for its registry."),
+    "configuration": ("its container cannot be created", "Supply the Secret, ConfigMap or setting that it names."),
+    "quota": ("a quota refuses its pods", "Raise the namespace's quota, or give the pod the limits that it demands."),
+    "webhook": ("a webhook refuses its pods", "Mend that webhook, or exempt this namespace from it."),
+    "refused": ("the API server refuses its pods", "Remove the cause that the API server's message names."),
+    "not_ready": ("its pod does not become Ready", "Its Events and its log say what the pod waits for."),
+    "no_pods": ("it has no pod", "See why none is created: a paused workload, or a controller manager that is down."),
+}
+
+
+def of_controller(survey: Survey, verdict: Verdict) -> Words:
+    words = _BY_STATE[verdict.health.state](survey, verdict)
+    waiting = [f"it holds up {'; '.join(held)}"] if (held := list(_held_up(survey, verdict))) else []
+    return words._replace(
+        summary=f"{verdict.controller.workload} {words.summary}", evidence=[*words.evidence, *waiting]
+    )
+
+
+def of_dead_holder(survey: Survey, verdict: Verdict, dead: DeadHolder) -> Words:
+    lock, pod, controller = dead.lock, dead.pod, verdict.controller
+    evidence = [
+        f"the lock lasts as long as its owner, the pod {pod.name}, which is {pod.reason or pod.phase} but still exists",
+        f"{listing([other.name for other in controller.live_pods()], 3)} of {controller.workload} waits for it",
+    ]
+    return Words(
+        f"Leader lock {lock.namespace}/{lock.name} is held by a dead pod, so {controller.workload} has no leader",
+        survey.kubectl.describe(PODS.ref(lock.namespace, pod.name)),
+        evidence,
+        f"Delete the pod {pod.name}. Its lock is then deleted with it, and the waiting pod takes over.",
+    )
+
+
+def _not_running(survey: Survey, verdict: Verdict) -> Words:
+    controller, health = verdict.controller, verdict.health
+    trouble, advice = _OBSTACLES[health.reason]
+    evidence = [f"it wants {text.count(controller.record.wanted, 'pod')}, and none is Ready"]
+    if health.detail:
+        evidence.append(f"pod {health.pod.name}: {health.detail}" if health.pod else health.detail)
+    if blocks_itself(verdict):
+        trouble = "its own webhook refuses its pods"
+        advice = "It cannot come back by itself. Exempt its namespace from the webhook, or let the webhook fail open."
+    if health.reason in ("not_ready", "image"):
+        evidence += changes(survey.of(ControllerSignal), controller, health, survey.now)
+    return Words(f"is not running: {trouble}", describe(survey, verdict), evidence, advice)
+
+
+def blocks_itself(verdict: Verdict) -> bool:
+    return any(f'webhook "{webhook.id.name}"' in verdict.health.detail for webhook in verdict.webhooks)
+
+
+def _forbidden(survey: Survey, verdict: Verdict) -> Words:
+    controller, health, verb = verdict.controller, verdict.health, verdict.health.reason
+    assert health.type
+    type_, account = health.type, "/".join(controller.account)
+    namespace = health.failure.namespace if health.failure else ""
+    by_roles = "this is judged by its RBAC roles alone; another authorizer may allow it"
+    if barred := verdict.barred:
+        namespace = barred.objects[0].namespace
+        summary = f"likely may not update {type_}, so it cannot remove its finalizer {barred.finalizer}"
+        evidence = [f"no role lets {account} update or patch {type_.ref(namespace, barred.objects[0].name)}", by_roles]
+    elif verdict.stall:
+        namespace = min(verdict.stall.waiting)[0]
+        summary, evidence = (
+            f"likely may not {verb} {type_}, which get no status",
+            [*_waiting(survey, verdict), by_roles],
+        )
+    else:
+        summary = f"crashes, because it may not {verb} {type_}"
+        evidence = [*runs(survey, verdict), "its last words hold the API server's refusal"]
+        if controller.rights.allows((verb,), type_, namespace):
+            evidence.append("its roles allow that now, so its next start may succeed")
+    evidence += changes(survey.of(ControllerSignal), controller, health, survey.now)
+    scope = ["-n", namespace] if namespace else ["--all-namespaces"]
+    can_i = survey.kubectl("auth", "can-i", verb, str(type_), *scope, f"--as={controller.user}")
+    wanted = "list and watch" if verb in ("list", "watch") else verb
+    advice = f"Let the service account {account} {wanted} {type_} {f'in {namespace}' if namespace else 'cluster-wide'}."
+    return Words(summary, can_i if controller.user else describe(survey, verdict), evidence, advice)
+
+
+def _stalled(survey: Survey, verdict: Verdict) -> Words:
+    controller = verdict.controller
+    assert verdict.stall
+    ready = [pod for pod in controller.live_pods() if pod.ready]
+    return Words(
+        f"is Ready, but has stopped answering {verdict.stall.type}",
+        survey.kubectl(
+            "logs", f"pod/{ready[0].name}", "-n", controller.workload.namespace, "--all-containers", "--tail=50"
+        ),
+        [
+            *_waiting(survey, verdict),
+            f"they are likely its work: {verdict.stall.why}",
+            *changes(survey.of(ControllerSignal), controller, verdict.health, survey.now),
+        ],
+        "Look in its log for a call that hangs or keeps failing. A restart often frees it.",
+    )
+
+
+def _scaled_to_zero(survey: Survey, verdict: Verdict) -> Words:
+    workload = verdict.controller.workload
+    summary, advice = {
+        "DaemonSet": ("runs on no node", "Give it a node that it selects, at least until what waits for it is done."),
+        "Pod": ("has been stopped", "Start it again, at least until what waits for it is done."),
+    }.get(workload.kind, ("is scaled to zero", "Scale it up, at least until what waits for it is done."))
+    return Words(summary, survey.kubectl.get(workload.ref), ["it wants no pods"], advice)
+
+
+def _removed(survey: Survey, verdict: Verdict) -> Words:
+    controller = verdict.controller
+    namespace = controller.workload.namespace
+    if controller.removed_at:
+        evidence = f"it was deleted {ago(controller.removed_at, survey.now)}"
+    elif not controller.user:
+        evidence = "its leader locks still name it, but there is no such workload"
+    else:
+        evidence = f"the account {'/'.join(controller.account)} still has a controller's rights, but no pod runs as it"
+    return Words(
+        "is all that is left of a controller" if controller.workload.kind == "ServiceAccount" else "was removed",
+        survey.kubectl("get", "deployments,statefulsets,daemonsets,pods", "-n", namespace),
+        [evidence],
+        "Install it again and let it clean up. If it is gone for good, remove what it left behind by hand.",
+    )
+
+
+_BY_STATE: dict[State, Callable[[Survey, Verdict], Words]] = {
+    State.OOM_KILLED: oom_killed,
+    State.CRASHING: crashing,
+    State.NOT_RUNNING: _not_running,
+    State.FORBIDDEN: _forbidden,
+    State.STALLED: _stalled,
+    State.SCALED_TO_ZERO: _scaled_to_zero,
+    State.REMOVED: _removed,
+}
+
+
+def _waiting(survey: Survey, verdict: Verdict) -> Iterator[str]:
+    stall = verdict.stall
+    assert stall
+    for key, waiting in sorted(stall.waiting.items(), key=lambda item: item[1].since):
+        trouble = (
+            "was changed {}, and its status is from before" if waiting.changed else "was created {}, and has no status"
+        )
+        yield f"{stall.type.ref(*key)} {trouble.format(ago(waiting.since, survey.now))}"
+    yield f"older ones got their status; the last was written {ago(stall.last_written, survey.now)}"
+
+
+def _held_up(survey: Survey, verdict: Verdict) -> Iterator[str]:
+    health = verdict.health
+    if health.down or health.parked:
+        if locks := [lock for lock in verdict.locks if lock.state in (LockState.EXPIRED, LockState.RELEASED)]:
+            yield text.count(len(locks), "leader lock")
+        if verdict.webhooks:
+            yield text.count(len(verdict.webhooks), "webhook")
+        if verdict.api_services:
+            yield f"the API {listing(verdict.api_services, 2)}"
+    for hold in [verdict.barred] if verdict.barred else verdict.holds[:3]:
+        if overdue := sum(found.due <= survey.now for found in hold.objects):
+            yield f"{text.count(overdue, 'object')} of {hold.type} in deletion"

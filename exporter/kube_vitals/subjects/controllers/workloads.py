@@ -1,0 +1,142 @@
+"""What is kept of a workload that may be a controller."""
+
+import re
+from typing import NamedTuple, Self
+
+from kube_vitals.model.dated import DatedMeta, unix
+from kube_vitals.model.objects import Selector
+from kube_vitals.model.resources import PODS, ObjectRef, ResourceType
+from kube_vitals.model.text import shortened
+from kube_vitals.subjects.controllers.objects import PodObject, RunSpec, WorkloadObject
+from kube_vitals.subjects.controllers.pods import memory_bytes
+
+SERVICE_ACCOUNTS = ResourceType("", "serviceaccounts")
+REPLICATED = {kind: ResourceType("apps", f"{kind.lower()}s") for kind in ("Deployment", "StatefulSet", "DaemonSet")}
+_TYPES = REPLICATED | {"Pod": PODS, "ServiceAccount": SERVICE_ACCOUNTS}
+_OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+
+
+class WorkloadId(NamedTuple):
+    """`kind` is ServiceAccount only for a controller of which nothing but its account is left."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    @property
+    def ref(self) -> ObjectRef:
+        return _TYPES[self.kind].ref(self.namespace, self.name)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class CreateFailure(NamedTuple):
+    """Why the API server refuses a workload's pods."""
+
+    since: float
+    message: str
+
+
+class WorkloadRecord(NamedTuple):
+    id: WorkloadId
+    uid: str = ""
+    created: float = 0
+    # Empty for a static pod, which has none.
+    account: str = ""
+    wanted: int = 0
+    ready: int = 0
+    # A label selector, as a request takes it.
+    selector: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
+    pod_labels: tuple[tuple[str, str], ...] = ()
+    # spec.hostname, which replaces the pod's name as its host name.
+    hostname: str = ""
+    host_network: bool = False
+    images: tuple[str, ...] = ()
+    # What its binaries may be called. A field manager is the binary's name unless the program sets another.
+    programs: frozenset[str] = frozenset()
+    memory_limit: int | None = None
+    annotated: bool = False
+    ignored: bool = False
+    # Whether it has been rolled out more than once.
+    revised: bool = False
+    unavailable_since: float | None = None
+    create_failure: CreateFailure | None = None
+    # For a static pod, its name without its node's. The copies on other nodes share it.
+    component: str = ""
+
+    @classmethod
+    def of(cls, kind: str, workload: WorkloadObject) -> Self:
+        meta, spec, status = workload.metadata, workload.spec, workload.status
+        conditions = {(entry.type, entry.status): entry for entry in status.conditions}
+        refused, unavailable = conditions.get(("ReplicaFailure", "True")), conditions.get(("Available", "False"))
+        wanted = status.desired_number_scheduled if spec.replicas is None else spec.replicas
+        record = cls._running(kind, meta, spec.template.metadata, spec.template.spec)
+        return record._replace(
+            wanted=0 if meta.deletion_timestamp else wanted,
+            ready=status.ready_replicas or status.number_ready,
+            selector=_selector_text(spec.selector),
+            revised=meta.annotations.revision not in ("", "1"),
+            unavailable_since=unix(unavailable.last_transition_time) if unavailable else None,
+            create_failure=CreateFailure(
+                unix(refused.last_transition_time) or record.created, shortened(refused.message)
+            )
+            if refused
+            else None,
+        )
+
+    @classmethod
+    def of_pod(cls, pod: PodObject) -> Self | None:
+        """A static or bare pod as its own workload. None for one that has an owner, or is meant to end."""
+        meta = pod.metadata
+        static = any(owner.kind == "Node" for owner in meta.owner_references)
+        done = meta.deletion_timestamp or pod.status.phase == "Succeeded"
+        record = cls._running("Pod", meta, meta, pod.spec)._replace(wanted=0 if done else 1)
+        if static:
+            return record._replace(account="", component=meta.name.removesuffix(f"-{pod.spec.node_name}"))
+        standalone = not meta.owner_references and pod.spec.restart_policy == "Always"
+        replicated = any(owner.kind in ("ReplicaSet", *REPLICATED) for owner in meta.owner_references)
+        return record if standalone or (record.annotated and not replicated) else None
+
+    @classmethod
+    def _running(cls, kind: str, meta: DatedMeta, pod_meta: DatedMeta, spec: RunSpec) -> Self:
+        programs = {meta.name}
+        for container in spec.containers:
+            repository = re.split("[:@]", container.image.rpartition("/")[2])[0]
+            programs |= {container.name, repository, *(word.rpartition("/")[2] for word in container.command[:1])}
+        limits = [memory_bytes(container.resources.limits.memory) for container in spec.containers]
+        return cls(
+            WorkloadId(meta.namespace, kind, meta.name),
+            meta.uid,
+            unix(meta.creation_timestamp) or 0,
+            spec.service_account_name or "default",
+            labels=tuple(meta.labels.items()),
+            pod_labels=tuple(pod_meta.labels.items()),
+            hostname=spec.hostname,
+            host_network=spec.host_network,
+            images=tuple(shortened(container.image, 200) for container in spec.containers),
+            programs=frozenset(name for name in programs if len(name) <= 128),
+            # Sidecars are the smaller ones. One container with no limit may be the controller, so then none is known.
+            memory_limit=max(filter(None, limits)) if limits and all(limits) else None,
+            annotated="true" in (meta.annotations.controller, pod_meta.annotations.controller),
+            ignored="true" in (meta.annotations.ignore, pod_meta.annotations.ignore),
+        )
+
+    def owns(self, pod: PodObject) -> bool:
+        """Selectors may overlap, so a pod that matches can be another workload's."""
+        kind, name = self.id.kind, self.id.name
+        if kind == "Pod":
+            return pod.metadata.name == name
+        if kind == "Deployment":
+            owners = pod.metadata.owner_references
+            return any(owner.kind == "ReplicaSet" and owner.name.rpartition("-")[0] == name for owner in owners)
+        return any((owner.kind, owner.name) == (kind, name) for owner in pod.metadata.owner_references)
+
+
+def _selector_text(selector: Selector) -> str:
+    equal = [f"{key}={value}" for key, value in selector.match_labels.items()]
+    others = [
+        _OPERATORS[entry.operator].format(entry.key, ",".join(entry.values)) for entry in selector.match_expressions
+    ]
+    return ",".join(equal + others)

@@ -1,0 +1,1 @@
+"""Objects that are being deleted, and what holds them."""

@@ -1,0 +1,1 @@
+"""Informers that do not sync, whichever subject saw them."""

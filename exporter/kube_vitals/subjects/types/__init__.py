@@ -1,0 +1,1 @@
+"""Which types are served, and the metadata watch of each."""

@@ -1,0 +1,36 @@
+"""Webhooks from manifest files, which have counters and Events but no configuration object.
+
+One whose configuration was just removed looks the same, so an Event must be newer than any removal that was seen.
+"""
+
+from collections.abc import Iterable, Set
+
+from kube_vitals.model.server_metrics import Counters, WebhookCounter, WebhookId
+from kube_vitals.subjects.webhooks.workloads import LONGEST_BACKOFF, FailedCreate
+
+# The API servers may call a webhook for a moment after its configuration has gone.
+_REMOVAL_TAKES = 3
+
+
+class UnconfiguredWebhooks:
+    def __init__(self) -> None:
+        # Unix times: when a name last had a configuration, and when the counters last showed that it ever blocked.
+        self._configured_at: dict[str, float] = {}
+        self._has_blocked_at: dict[WebhookId, float] = {}
+
+    def note_configured(self, names: Iterable[str], now: float) -> None:
+        recently = {name: at for name, at in self._configured_at.items() if now - at < LONGEST_BACKOFF}
+        self._configured_at = recently | dict.fromkeys(names, now)
+
+    def note_counters(self, counters: Counters, now: float) -> None:
+        self._has_blocked_at = {id_: at for id_, at in self._has_blocked_at.items() if now - at < LONGEST_BACKOFF}
+        for counter, value in counters.items():
+            if value and isinstance(counter, WebhookCounter) and counter.what == "blocked":
+                self._has_blocked_at[counter.webhook] = now
+
+    def candidates(self, configured: Set[str]) -> dict[str, WebhookId]:
+        """By name, those whose counters show that they have blocked requests."""
+        return {id_.name: id_ for id_ in sorted(self._has_blocked_at) if id_.name not in configured}
+
+    def is_current(self, failure: FailedCreate, now: float) -> bool:
+        return failure.last > max(now - LONGEST_BACKOFF, self._configured_at.get(failure.webhook, 0) + _REMOVAL_TAKES)
