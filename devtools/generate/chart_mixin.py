@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from kube_vitals import flags
-from kube_vitals.signals.kinds import THRESHOLDS
+from kube_vitals.assembly import THRESHOLDS
 from lab import mixin
 from lab.api import Json
 

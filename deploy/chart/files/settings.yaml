@@ -38,7 +38,7 @@ defaults:
   WebhookSlow: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, minCalls: 3, timeoutShare: 0.5}
   WebhookUnavailable: {enabled: true, severity: warning, for: 10m, keepFiringFor: 3m, errorShare: 0.5, minErrors: 1}
 severities: [critical, warning, info]
-exporterThresholds: [ControllerMemoryTight.limitShare, WebhookBlocking.errorShare, WebhookBlocking.minErrors, WebhookUnavailable.errorShare, WebhookUnavailable.minErrors, WebhookBypassed.errorShare, WebhookBypassed.minErrors,
-  WebhookErrorsIntermittent.errorShare, WebhookErrorsIntermittent.minWindows, WebhookErrorsIntermittent.period, WebhookSlow.timeoutShare, WebhookSlow.minCalls, WebhookCAExpiring.lifetimeShare, WebhookCAExpiring.within,
-  WebhookCAExpiring.withinIfRotating, LeaseRenewSlow.durationShare, LeaderFlapping.restarts, LeaderFlapping.window, LeaderFlapping.quietFor, InformerSyncSlow.longerThan, ResourceLarge.bytes, ResourceLarge.objects]
+exporterThresholds: [LeaseRenewSlow.durationShare, LeaderFlapping.restarts, LeaderFlapping.window, LeaderFlapping.quietFor, WebhookBlocking.errorShare, WebhookBlocking.minErrors, WebhookUnavailable.errorShare,
+  WebhookUnavailable.minErrors, WebhookBypassed.errorShare, WebhookBypassed.minErrors, WebhookErrorsIntermittent.errorShare, WebhookErrorsIntermittent.minWindows, WebhookErrorsIntermittent.period, WebhookSlow.timeoutShare,
+  WebhookSlow.minCalls, WebhookCAExpiring.lifetimeShare, WebhookCAExpiring.within, WebhookCAExpiring.withinIfRotating, ResourceLarge.bytes, ResourceLarge.objects, ControllerMemoryTight.limitShare, InformerSyncSlow.longerThan]
 stuckAfter: 300.0
