@@ -9,7 +9,6 @@ local boards = {
 };
 local order = ['overview', 'controllers', 'informers', 'leases', 'webhooks', 'finalizers'];
 
-// A row is { height, panels }. Its panels share the 24 columns by their `span`.
 local laidOut(rows) =
   local total(values) = std.foldl(function(sum, value) sum + value, values, 0);
   local placed = std.flattenArrays([

@@ -25,6 +25,8 @@ function(config, view)
 
   {
     datasource: datasource,
+    // Its panels share the 24 columns by their `span`.
+    row(height, panels): { height: height, panels: panels },
 
     // spec: expr, needs; optionally unit, limits ([value, colour]), zero (its text, in green),
     // untested (an expr that holds when zero would prove little, and the text to show then).
@@ -102,7 +104,7 @@ function(config, view)
         [column { field: column.label } for column in spec.labels]
         + [value { field: field } for field in ['Value'] + (if more == [] then [] else ['Value #A'])]
         + std.mapWithIndex(function(i, column) column { field: std.get(column, 'label', valueField(i)) }, more)
-        + [{ field: config.clusterLabel, title: 'Cluster', width: 120 }],
+        + [{ field: config.clusterLabel, title: 'Cluster', width: 90 }],
       local place(column) = if 'first' in column then 0 else if 'last' in column then 2 else 1,
       local columns = [column for at in [0, 1, 2] for column in unordered if place(column) == at],
 
@@ -156,7 +158,7 @@ function(config, view)
       local line(expr, refId) = { refId: refId, datasource: datasource, expr: expr, legendFormat: '{{line}}', range: true, interval: '30s' },
       targets: [line(q.firstOf([q.call('topk', ['10', named]), flat]), 'A')] + (if 'limit' in spec then [line(limit, 'B')] else []),
       options: {
-        legend: { showLegend: true, displayMode: 'table', placement: 'bottom', calcs: ['lastNotNull', 'max'], sortBy: 'Max', sortDesc: true },
+        legend: { showLegend: true, displayMode: 'table', placement: 'bottom', calcs: ['max'], sortBy: 'Max', sortDesc: true },
         tooltip: { mode: 'multi', sort: 'desc' },
       },
       fieldConfig: {
@@ -173,7 +175,7 @@ function(config, view)
             stacking: { mode: if 'stacked' in spec then 'normal' else 'none', group: 'A' },
             showPoints: 'auto',
             spanNulls: false,
-            axisSoftMax: std.get(spec, 'softMax', 1),
+            axisSoftMax: std.get(spec, 'softMax', if spec.unit == 'none' then 5 else 1),
           },
         },
         local guide(name, colour, style) = {

@@ -26,11 +26,11 @@ function(view, panels)
   // An alert can fire with no verdict of the exporter's: Prometheus remembers for longer, and keeps it firing a while.
   local found(signal, matchers) =
     local own = signals[signal];
-    local chosen(label) = matchers + (if 'everywhere' in own then [] else [view.inNamespace(label)]);
-    local firing = view.firing(['alertname=~"KubeVitals(%s)"' % own.alerts] + chosen('namespace'));
+    local chosen = matchers + (if 'everywhere' in own then [] else [view.inNamespace]);
+    local firing = view.firing(['alertname=~"KubeVitals(%s)"' % own.alerts] + chosen);
     q.by('group', keys, own.name(q.any([
-      view.all('alert_since_timestamp_seconds', ['alert=~"%s"' % own.alerts] + chosen(ns)),
-      q.replace(q.copy(firing, ns, 'namespace'), 'alert', '$1', 'alertname', 'KubeVitals(.+)'),
+      view.all('alert_since_timestamp_seconds', ['alert=~"%s"' % own.alerts] + chosen),
+      q.replace(firing, 'alert', '$1', 'alertname', 'KubeVitals(.+)'),
     ])));
 
   local among(alerts) = q.any([q.set('vector(1)', 'alert', alert) for alert in alerts]);
@@ -59,7 +59,7 @@ function(view, panels)
       title: 'Problems and their causes',
       description: "What the exporter finds now, before any alert's wait, with the root cause of its incident.",
       rows: $.ranked(signal, matchers),
-      labels: [{ label: 'object', title: 'Object', width: 300 }, { label: 'alert', title: 'Problem', width: 190 }],
+      labels: [{ label: 'object', title: 'Object', width: 260 }, { label: 'alert', title: 'Problem', width: 170 }],
       value: $.severityColumn,
       on: ['object', 'alert'],
       more: [{ title: 'Root cause', label: 'title', expr: signals[signal].name(view.all('alert_text', ['alert=~"%s"' % signals[signal].alerts])) }],

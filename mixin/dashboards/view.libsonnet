@@ -20,7 +20,7 @@ local inputsOf = {
 function(config) {
   local cluster = [config.clusterLabel],
   local inCluster = config.clusterLabel + '=~"$cluster"',
-  local ns = std.get(config, 'namespaceLabel', 'namespace'),
+  local ns = config.namespaceLabel,
 
   ns: ns,
   keys: {
@@ -34,9 +34,9 @@ function(config) {
   },
   scope: ['job=~"$job"', inCluster],
   // What belongs to no namespace concerns all of them.
-  inNamespace(label=ns): label + '=~"$namespace|"',
+  inNamespace: ns + '=~"$namespace|"',
   all(metric, matchers=[]): q.select('kubevitals_' + metric, $.scope + matchers),
-  here(metric, matchers=[]): $.all(metric, [$.inNamespace()] + matchers),
+  here(metric, matchers=[]): $.all(metric, [$.inNamespace] + matchers),
   up: q.select('up', std.set($.scope + [config.selector])),
   inputUp(matchers=[]): q.by(if config.sharded then 'min' else 'max', cluster + ['input'], $.all('input_up', matchers)),
   firing(matchers=[]): q.select('ALERTS', ['alertstate="firing"', 'alertname=~"KubeVitals.+"', inCluster] + matchers),

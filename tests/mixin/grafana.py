@@ -26,14 +26,39 @@ UNSEEN_ROW, NONE_ROW, UNSEEN_STAT = 1e15, 1e14, -1
 
 def interpolated(query, **selection):
     """The query as Grafana sends it, with All selected unless a variable is given."""
-    variables = DASHBOARDS["controllers"]["templating"]["list"]
+    variables = [variable for board in DASHBOARDS.values() for variable in board["templating"]["list"]]
     values = {variable["name"]: variable["allValue"] for variable in variables if "allValue" in variable}
     values |= {"__rate_interval": "2m", "__range": "1h", **selection}
     return re.sub(r"\$([a-z_]+)", lambda match: values[match[1]], query)
 
 
-def first_query(panel_name, **selection):
-    return interpolated(PANELS[panel_name]["targets"][0]["expr"], **selection)
+def shown(panel, answers):
+    """A table's rows as Grafana draws them from its queries' answers: merged, renamed, sorted and mapped to text."""
+    names = panel["transformations"][-1]["options"]["renameByName"]
+    blank = {key: "" for labels, _ in answers[0] for key in labels}
+    rows = [blank | labels | {"Value": value} for labels, value in answers[0]]
+    for target, answer in zip(panel["targets"][1:], answers[1:], strict=True):
+        for labels, value in answer:
+            same = [row for row in rows if all(row[key] == labels[key] for key in row.keys() & labels.keys())]
+            assert same, f"{panel['title']}: Grafana would make a row of its own from {labels}"
+            assert labels.keys() <= names.keys(), f"{panel['title']}: a column without a title in {labels}"
+            for row in same:
+                row |= labels | {f"Value #{target['refId']}": value}
+    rows = [{names[key]: value for key, value in row.items() if key in names and value != ""} for row in rows]
+    for order in reversed(panel["options"]["sortBy"]):
+        rows.sort(key=lambda row: row.get(order["displayName"], 0), reverse=order["desc"])
+    mappings = {
+        override["matcher"]["options"]: entry["value"]
+        for override in panel["fieldConfig"]["overrides"]
+        for entry in override["properties"]
+        if entry["id"] == "mappings"
+    }
+    return [{title: mapped(value, mappings.get(title, [])) for title, value in row.items()} for row in rows]
+
+
+def mapped(value, mappings):
+    key = str(int(value)) if isinstance(value, float) and value.is_integer() else value
+    return next((mapping["options"][key]["text"] for mapping in mappings if key in mapping["options"]), value)
 
 
 def violations(value, model, path="$"):

@@ -10,7 +10,7 @@ from tests.mixin.grafana import DASHBOARDS, PANELS, violations
 
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 PLUGINS = {"stat": stat, "table": table, "timeseries": timeseries}
-UNITS = {"none", "string", "short", "locale", "s", "bytes", "percentunit", "reqps"}
+UNITS = {"none", "string", "short", "locale", "s", "bytes", "percentunit", "reqps", "dateTimeAsIso"}
 TRANSFORMATIONS = {"merge": set(), "organize": {"excludeByName", "indexByName", "renameByName"}}
 PROPERTIES = {
     "unit": str,
@@ -21,6 +21,10 @@ PROPERTIES = {
     "mappings": list[dashboard.ValueMap],
     "links": list[dashboard.DashboardLink],
     "custom.width": float,
+    "custom.fillOpacity": float,
+    "custom.lineStyle": common.LineStyle,
+    "custom.showPoints": common.VisibilityMode,
+    "custom.hideFrom": common.HideSeriesConfig,
     "custom.cellOptions": common.TableColorTextCellOptions,
 }
 
@@ -60,7 +64,7 @@ def test_the_model_check_finds_damage(damage):
 @each_dashboard
 def test_variables(board):
     variables = {variable["name"]: variable for variable in board["templating"]["list"]}
-    own = ["workload"] if board["uid"] == "kube-vitals-controllers" else []
+    own = {"kube-vitals-controllers": ["workload"], "kube-vitals-overview": ["incident"]}.get(board["uid"], [])
     assert list(variables) == ["datasource", "job", "cluster", "namespace", *own]
     assert variables.pop("datasource").items() >= {"type": "datasource", "query": "prometheus"}.items()
     for name, variable in variables.items():
@@ -88,9 +92,7 @@ def test_queries_follow_the_variables_and_the_rules_for_counters(board):
             assert 'job=~"$job"' in matchers or metric == "ALERTS"  # alerts span jobs
         assert not re.search(r"kubevitals_[\w:]+(?![\w:{])(?!\)\?)", query), "a selector without matchers"
         assert set(re.findall(r"\brate\([^\[]*\[([^\]]*)\]", query)) <= {"$__rate_interval"}
-        for before, counter in re.findall(r"(\w+\(|\s)(kubevitals_\w+_total)\{", query):
-            # Restarts are differences from step to step, which outlive an exporter pod as increase() does not.
-            assert before in ("rate(", "increase(") or counter == "kubevitals_lease_holder_changes_total"
+        assert set(re.findall(r"(\w+\(|\s)kubevitals_\w+_total\{", query)) <= {"rate(", "increase("}
 
 
 @each_dashboard
