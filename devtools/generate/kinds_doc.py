@@ -1,4 +1,4 @@
-"""Write the table of kinds in docs/check.md."""
+"""Write the table of kinds in docs/findings.md."""
 
 import re
 from pathlib import Path
@@ -7,21 +7,22 @@ from kube_vitals.assembly import KINDS
 from kube_vitals.engine.kind import Kind, Threshold
 from kube_vitals.model import text
 
-PATH = Path(__file__).parents[2] / "docs/check.md"
-_TABLE = re.compile(r"(?<=kinds\.py\. -->\n).*(?=<!-- End of the table)", re.DOTALL)
+PATH = Path(__file__).parents[2] / "docs/findings.md"
+_TABLE = re.compile(r"(?<=`make generate`\. -->\n).*(?=<!-- End of)", re.DOTALL)
 
 
 def render() -> str:
-    rows = ["| Kind | Severity | Alert | When |", "|---|---|---|---|", *map(_row, KINDS)]
-    return _TABLE.sub(lambda _: "\n" + "\n".join(rows) + "\n\n", PATH.read_text())
+    rows = (_row(kind) for kind in KINDS if not kind.only_as_cause)
+    causes = ", ".join(f"`{kind.name}`" for kind in KINDS if kind.only_as_cause)
+    lines = ["", "| Kind | Alert | When |", "|---|---|---|", *rows, "", f"These appear only as causes: {causes}.", "\n"]
+    return _TABLE.sub(lambda _: "\n".join(lines), PATH.read_text())
 
 
 def _row(kind: Kind) -> str:
     when = kind.when.format_map({name: f"{_value(limit)} (`{name}`)" for name, limit in kind.thresholds.items()})
-    alerts = [f"`{kind.alert}`"] * bool(kind.alert) + [f"`{kind.page}` if required"] * bool(kind.page)
-    severity = kind.severity + (", critical if required" if kind.page else "")
-    shown = ". Shown only as a cause" if kind.only_as_cause else ""
-    return f"| `{kind.name}` | {severity} | {', '.join(alerts)} | {when}{shown} |"
+    alerts = [f"`{kind.alert}`"] * bool(kind.alert) + [f"`{kind.page}` (critical) if required"] * bool(kind.page)
+    severity = f" ({kind.severity})" * (kind.severity != "warning")
+    return f"| `{kind.name}`{severity} | {', '.join(alerts)} | {when} |"
 
 
 def _value(threshold: Threshold) -> str:

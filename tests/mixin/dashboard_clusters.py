@@ -3,20 +3,20 @@
 from pathlib import Path
 
 import msgspec
+from tests.audit.test_renewals import writer
+from tests.unit.test_inflight import crash_loop
 
-from kube_vitals.model.audit import Event
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import AuditSettings
+from kube_vitals.subjects.audit.objects import Event
 from lab import manifests
 from lab.pki import Authority
-from tests.audit.events import Client, call_failure
-from tests.audit.test_renewals import writer
 from tests.conftest import FakeClock
 from tests.mixin.recording import STEP, Recording
-from tests.unit.loads import EPOCH, LoadWorld
-from tests.unit.operators import FakeOperator
-from tests.unit.test_inflight import crash_loop
-from tests.unit.test_webhooks import FAILED, NAME, counters, failed_create, serve
+from tests.operators import FakeOperator
+from tests.subjects.audit.events import Client, call_failure
+from tests.subjects.loads.loads import EPOCH, LoadWorld
+from tests.subjects.webhooks.test_webhooks import FAILED, NAME, counters, failed_create, serve
 
 LENGTH = 600
 END = EPOCH + LENGTH
@@ -38,7 +38,7 @@ class Cluster(LoadWorld):
     def serve_webhook(self, *, ready):
         service = manifests.service("hook", "hooks", selector={"app": "policy"})
         serve(self, service, manifests.endpoint_slice("hook", "hooks", ready=ready))
-        self.vitals.webhooks.backends["hooks", "hook"].service.sync.syncs = 1
+        self.webhook_signal.backends["hooks", "hook"].service.sync.syncs = 1
         self.outcomes = ("ok", "denied") if ready else ("blocked",)
 
     def server_metrics(self, text, process=1):
@@ -105,7 +105,7 @@ class Sick(Cluster):
             message = call_failure(NAME, "no endpoints available for service")
             events += Client(resource="pods").request("create", second - 1, code=500, message=message)
         events += Client("system:serviceaccount:ops:widgets", "nodes").list(second - 1, code=403)
-        self.vitals.audit.observe(msgspec.convert(events, list[Event]))
+        self.audit.observe(msgspec.convert(events, list[Event]))
 
 
 class Blind(Cluster):
