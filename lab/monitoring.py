@@ -1,6 +1,5 @@
 """Real Prometheus and Alertmanager on loopback, running the mixin, and a receiver for what they deliver."""
 
-import copy
 import json
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -42,8 +41,9 @@ SHORT_WINDOWS: Json = {
         "LeaderFlapping": {"for": "5s", "restarts": 3, "window": "10m", "step": "5s", "quietFor": "5m"},
         "InformerNotSyncing": {"for": "45s"},
         "APIGroupUnavailable": {"for": "10s", "keepFiringFor": "10s"},
-        "InformerSyncSlow": {"for": "5s", "longerThan": "10s"},
+        "InformerSyncSlow": {"for": "5s"},
         "ResourceLarge": {"for": "1m"},
+        "TypesNotCovered": {"for": "1m"},
         "FinalizerStuck": {
             "for": "5s",
             "keepFiringFor": "10s",
@@ -54,7 +54,6 @@ SHORT_WINDOWS: Json = {
         "Blind": {"for": "15s"},
         "Down": {"for": "15s"},
     },
-    "alertmanager": {"criticalGroupWait": "2s", "groupWait": "4s", "groupInterval": "2s"},
 }
 # What the exporter must be told for its findings to agree with those.
 SHORT_THRESHOLDS = tuple(
@@ -69,7 +68,6 @@ SHORT_THRESHOLDS = tuple(
 class Notification:
     """One delivery. Each alert has Alertmanager's `status`, `labels` and `annotations`."""
 
-    receiver: str
     status: str
     name: str
     alerts: list[Json]
@@ -102,7 +100,7 @@ class Receiver(HttpServer):
     async def _receive(self, request: web.BaseRequest) -> web.Response:
         body = json.loads(await request.content.read())
         name = body["commonLabels"].get("alertname", "")
-        self.notifications.append(Notification(body["receiver"], body["status"], name, body["alerts"]))
+        self.notifications.append(Notification(body["status"], name, body["alerts"]))
         return web.Response()
 
 
@@ -122,13 +120,17 @@ def _alertmanager_command(folder: Path) -> list[str]:
     return ["env", f"--chdir={root}", str(relocated)]
 
 
-class Alertmanager(_Server):
-    """Runs `config` with every receiver but the null one pointed at `receiver`."""
+def _plain_routes(receiver: Receiver) -> Json:
+    """As anyone might have them: they know nothing of kube-vitals."""
+    grouping = {"group_by": ["alertname", "cluster", "namespace"], "group_wait": "2s", "group_interval": "2s"}
+    return {
+        "route": {"receiver": "on-call", **grouping},
+        "receivers": [{"name": "on-call", "webhook_configs": [{"url": receiver.url, "send_resolved": True}]}],
+    }
 
-    def __init__(self, config: Json, receiver: Receiver, folder: Path) -> None:
-        config = copy.deepcopy(config)
-        for entry in (entry for entry in config["receivers"] if entry["name"] != "kube-vitals-null"):
-            entry["webhook_configs"] = [{"url": receiver.url, "send_resolved": True}]
+
+class Alertmanager(_Server):
+    def __init__(self, config: Json, folder: Path) -> None:
         flags = [f"--storage.path={folder}/silences", "--cluster.listen-address="]
         super().__init__(_alertmanager_command(folder), config, folder, flags)
 
@@ -146,7 +148,8 @@ class Monitoring:
     """Scrapes `exporters` as the job kube-vitals. Use as a context manager.
 
     `exporters` is a list of base URLs, or one such list for each value of the cluster label.
-    `settings` are merged into the mixin's; the default is SHORT_WINDOWS.
+    `settings` are merged into the mixin's; the default is SHORT_WINDOWS. All `replicas` of Prometheus send to one
+    Alertmanager, and `prometheus` is the first.
     """
 
     def __init__(
@@ -154,20 +157,27 @@ class Monitoring:
         exporters: Sequence[str] | Mapping[str, Sequence[str]],
         settings: mixin.Overrides = SHORT_WINDOWS,
         prometheus_flags: Sequence[str] = (),
+        replicas: int = 1,
     ) -> None:
         self._exporters = exporters if isinstance(exporters, Mapping) else {"": exporters}
         self._settings = settings
         self._prometheus_flags = prometheus_flags
+        self._replicas = replicas
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kube-vitals-monitoring-")))
             receiver = stack.enter_context(Receiver())
             self.notifications = receiver.notifications
-            self.alertmanager = stack.enter_context(Alertmanager(mixin.alertmanager(self._settings), receiver, folder))
-            self.prometheus = stack.enter_context(self._start_prometheus(folder))
-            self.alertmanager.wait_ready()
-            self.prometheus.wait_ready()
+            self.alertmanager = stack.enter_context(Alertmanager(_plain_routes(receiver), folder))
+            rules = mixin.to_yaml(mixin.rules(self._settings))
+            self.replicas = [
+                stack.enter_context(self._start_prometheus(rules, folder / f"replica-{number}"))
+                for number in range(self._replicas)
+            ]
+            self.prometheus = self.replicas[0]
+            for server in (self.alertmanager, *self.replicas):
+                server.wait_ready()
             self._stack = stack.pop_all()
         return self
 
@@ -196,9 +206,9 @@ class Monitoring:
     def expect(self, name: str, status: str = "firing", /, timeout: float = 90, **labels: str) -> Notification:
         return wait_for(lambda: self.delivered(name, status, **labels), f"{name}{labels} as {status}", timeout)[0]
 
-    def _start_prometheus(self, folder: Path) -> _Server:
-        rules = folder / "rules.yaml"
-        rules.write_text(mixin.to_yaml(mixin.rules(self._settings)))
+    def _start_prometheus(self, rules: str, folder: Path) -> _Server:
+        folder.mkdir()
+        (folder / "rules.yaml").write_text(rules)
         targets = [
             {"targets": [urlsplit(url).netloc for url in urls], "labels": {"cluster": cluster}}
             for cluster, urls in self._exporters.items()
@@ -206,7 +216,7 @@ class Monitoring:
         config = {
             # A scrape may not outlast its interval, and on a busy machine one can take over a second.
             "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
-            "rule_files": [str(rules)],
+            "rule_files": ["rules.yaml"],
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": [self.alertmanager.address]}]}]},
             "scrape_configs": [{"job_name": "kube-vitals", "static_configs": targets}],
         }

@@ -23,14 +23,14 @@ def where_to_look(stack: Stack) -> str:
 
 
 def formatted(notification: Notification) -> str:
-    """The heading names the alert and its receiver; then each alert's description, with its command unbroken."""
+    """The heading names the alert; then each alert's description, with its command unbroken."""
     severity = notification.alerts[0]["labels"]["severity"]
-    lines = [f"{notification.status.upper()} {notification.name} ({severity}) to {notification.receiver}"]
+    lines = [f"{notification.status.upper()} {notification.name} ({severity})"]
     for alert in notification.alerts:
         annotations = alert["annotations"]
         *facts, command = annotations["description"].splitlines()
         if alert["status"] == "resolved":
-            facts, command = [f"Over: {facts[0].split('. ')[0]}"], ""
+            facts, command = [f"Over: {annotations['summary']}"], ""
         for fact in facts:
             lines += textwrap.wrap(fact, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
         if command:

@@ -20,21 +20,10 @@ _UI_PACKAGES = (
     *("libjs-jquery-hotkeys", "libjs-moment-timezone", "libjs-mustache", "libjs-popper.js", "libjs-rickshaw"),
     "fonts-glyphicons-halflings",
 )
-# The killed controller's link is narrow, so that its load can be watched. Once fixed, it must not count as slow.
-_SLOW_SYNC = "1m"
-SETTINGS = SHORT_WINDOWS | {
-    "alerts": SHORT_WINDOWS["alerts"]
-    | {
-        "InformerSyncSlow": {"longerThan": _SLOW_SYNC},
-        # Mutes linger for as long as any cause keeps firing. That must outlast the repaired controller's load.
-        "APIGroupUnavailable": {"for": "10s", "keepFiringFor": "90s"},
-    },
-    # Long enough for an incident's mute to reach Alertmanager on a busy machine.
-    "alertmanager": {"criticalGroupWait": "8s", "groupWait": "8s", "groupInterval": "2s"},
-}
 _EXPORTER_FLAGS = (
-    *("--apiserver-metrics.interval=3s", "--stuck-after=10s"),
-    *(*SHORT_THRESHOLDS, f"--threshold=InformerSyncSlow.longerThan={_SLOW_SYNC}"),
+    *("--apiserver-metrics.interval=3s", "--stuck-after=10s", *SHORT_THRESHOLDS),
+    # The killed controller's link is narrow, so that its load can be watched. Once fixed, it must not count as slow.
+    "--threshold=InformerSyncSlow.longerThan=1m",
 )
 
 
@@ -61,7 +50,8 @@ def started(report: Callable[[str], None]) -> Iterator[Stack]:
         # By the variable rather than the flag, which every suggested command would repeat.
         kubeconfig, variables = cluster.admin_kubeconfig, {"KUBECONFIG": str(cluster.admin_kubeconfig)}
         exporter = running.enter_context(Exporter(kubeconfig, "--kubeconfig=", *_EXPORTER_FLAGS, env=variables))
-        settings, flags = SETTINGS | {"exporterURL": exporter.url}, [f"--web.local-assets={pages}"] if pages else []
+        settings = SHORT_WINDOWS | {"exporterURL": exporter.url}
+        flags = [f"--web.local-assets={pages}"] if pages else []
         monitoring = running.enter_context(Monitoring([exporter.url], settings, flags))
         exporter.wait_ready()
         prometheus = monitoring.prometheus.url + ("/classic" if pages else "")

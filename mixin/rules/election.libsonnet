@@ -72,13 +72,13 @@ function(names, settings)
 
     // When its `for` will have passed.
     record('subject:kubevitals_alert:due', |||
-      (subject:kubevitals_alert:due and subject:kubevitals_alert:wanted unless on (%(alert)s) subject:kubevitals_alert:held_back)
+      (subject:kubevitals_alert:due and subject:kubevitals_alert:wanted unless ignoring (%(rest)s) subject:kubevitals_alert:held_back)
       or subject:kubevitals_alert:wanted * 0 + time() + on (alert) group_left () %(wait)s
     |||, { wait: names.setting('for') }),
 
     // Lowest first. The whole number is the severity's grade, and the fraction is the place in the incident.
     record('subject:kubevitals_alert:rank', |||
-      (subject:kubevitals_alert:position and on (%(alert)s) subject:kubevitals_alert:wanted) / 1e6 + 1e-6
+      (subject:kubevitals_alert:position and ignoring (%(rest)s) subject:kubevitals_alert:wanted) / 1e6 + 1e-6
       + on (alert) group_left () %(grade)s
     |||, { grade: names.setting('grade') }),
 
@@ -87,20 +87,20 @@ function(names, settings)
       floor(%(firing)s)
       or floor(bottomk by (%(incident)s) (1,
         floor(%(firing)s)
-        or (subject:kubevitals_alert:rank and on (%(alert)s) subject:kubevitals_alert:due <= time())
+        or (subject:kubevitals_alert:rank and ignoring (%(rest)s) subject:kubevitals_alert:due <= time())
       ))
-    |||, { firing: 'subject:kubevitals_alert:rank and on (%(alert)s) subject:kubevitals_alert:firing_until' % names }),
+    |||, { firing: 'subject:kubevitals_alert:rank and ignoring (%(rest)s) subject:kubevitals_alert:firing_until' % names }),
 
     record('subject:kubevitals_alert:held_back', |||
       subject:kubevitals_alert:rank >= on (%(incident)s) group_left () min by (%(incident)s) (subject:kubevitals_alert:speaking)
-      unless on (%(alert)s) subject:kubevitals_alert:speaking
+      unless ignoring (%(rest)s) subject:kubevitals_alert:speaking
     |||),
 
     // Exists while the alert fires, its keep_firing_for included.
     record('subject:kubevitals_alert:firing_until', |||
       (
         (subject:kubevitals_alert:due <= time() or subject:kubevitals_alert:due and subject:kubevitals_alert:firing_until)
-        unless on (%(alert)s) subject:kubevitals_alert:held_back
+        unless ignoring (%(rest)s) subject:kubevitals_alert:held_back
       ) * 0 + time() + on (alert) group_left () %(keep)s
       or subject:kubevitals_alert:firing_until >= time()
     |||, { keep: names.setting('keepFiringFor') }),
@@ -109,11 +109,11 @@ function(names, settings)
     record('subject:kubevitals_alert:worded', |||
       (
         %(admitted)s
-        * on (%(alert)s) group_left (incident, %(words)s) topk by (%(alert)s) (1,
+        * ignoring (%(rest)s) group_left (incident, %(words)s) topk without (%(rest)s) (1,
           subject:kubevitals_alert:text
-          * on (%(alert)s) group_left (incident) topk by (%(alert)s) (1, subject:kubevitals_alert:position) ^ 0
+          * ignoring (%(rest)s) group_left (incident) topk without (%(rest)s) (1, subject:kubevitals_alert:position) ^ 0
         )
-        or on (%(alert)s) %(admitted)s * 1
+        or ignoring (%(rest)s) %(admitted)s * 1
       ) * 0 + time()
-    |||, { admitted: '(subject:kubevitals_alert:wanted unless on (%(alert)s) subject:kubevitals_alert:held_back)' % names }),
+    |||, { admitted: '(subject:kubevitals_alert:wanted unless ignoring (%(rest)s) subject:kubevitals_alert:held_back)' % names }),
   ]

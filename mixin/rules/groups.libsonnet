@@ -1,22 +1,22 @@
 // All rules. `settings` is the PromQL of settings.libsonnet. Whatever else comes from `config` is only ever copied
 // into text, so the Helm chart can put placeholders there.
 
-// An alert's group and dashboard, by a word in its name.
+// An alert's group and dashboard, by how its name starts.
 local topics = {
-  controllers: ['Controller', 'LockHeld'],
-  finalizers: ['Stuck'],
-  informers: ['Informer', 'APIGroup', 'ResourceLarge'],
-  leases: ['Lease', 'Leader'],
+  controllers: ['Controller', 'Lock'],
+  finalizers: ['Finalizer', 'Namespace'],
+  informers: ['Informer', 'APIGroup', 'Resource'],
+  leases: ['Lease', 'Leader', 'RequiredLease'],
   webhooks: ['Webhook', 'Policy'],
 };
 local topicOf(alert) =
-  ([topic for topic in std.objectFields(topics) for word in topics[topic] if std.findSubstr(word, alert) != []] + ['overview'])[0];
+  ([topic for topic in std.objectFields(topics) for start in topics[topic] if std.startsWith(alert, start)] + ['overview'])[0];
 
 function(config, settings)
   local names = (import 'names.libsonnet')(config);
   local links = (import '../lib/links.libsonnet')(config);
   local aboutExporter = (import 'exporter.libsonnet')(config, names);
-  local ifSet(label, text) = '{{ with $labels.%s }}%s{{ end }}' % [label, text];
+  local ifSet(label, text) = '{{ with $labels.' + label + ' }}' + text + '{{ end }}';
 
   // For when Prometheus remembers more than the exporter, which then has no words for it.
   local namespace = '{{ $labels.%s }}' % config.namespaceLabel;
@@ -32,9 +32,9 @@ function(config, settings)
   };
 
   local ofIncident(alert) = {
-    local word(label) = if alert in ownWords then ifSet(label, '{{ . }}{{ else }}' + ownWords[alert][label]) else '{{ $labels.%s }}' % label,
+    local word(label) = if alert in ownWords then ifSet(label, '{{ . }}{{ else }}' + ownWords[alert][label]) else '{{ $labels.' + label + ' }}',
     // With the offset, an alert never races an election that is still being written, which could let both sides of a tie fire.
-    expr: 'topk without (incident, %s) (1, subject:kubevitals_alert:worded{alert="%s"} offset 5s)' % [names.words, alert],
+    expr: 'topk without (incident, ' + names.words + ') (1, subject:kubevitals_alert:worded{alert="' + alert + '"} offset 5s)',
     // An empty value drops the label, so that new words restart no wait. Annotations can still read it.
     labels: { [label]: '' for label in ['alert', 'incident'] + names.wordLabels },
     summary: word('title'),
@@ -62,14 +62,14 @@ function(config, settings)
       },
     };
 
-  local enabled = [alert for alert in std.objectFields(config.alerts) if config.alerts[alert].enabled];
+  local enabled = [{ name: alert, topic: topicOf(alert) } for alert in std.objectFields(config.alerts) if config.alerts[alert].enabled];
   {
     records: [
       { name: 'kube-vitals-history.rules', rules: (import 'history.libsonnet')(config, names) },
       { name: 'kube-vitals.rules', rules: (import 'election.libsonnet')(names, settings) },
     ],
     alerts: [
-      { name: 'kube-vitals-' + topic, rules: [rule(alert) for alert in enabled if topicOf(alert) == topic] }
-      for topic in std.set(std.map(topicOf, enabled))
+      { name: 'kube-vitals-' + topic, rules: [rule(alert.name) for alert in enabled if alert.topic == topic] }
+      for topic in std.set([alert.topic for alert in enabled])
     ],
   }

@@ -20,6 +20,8 @@ function(config) {
          + ', workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name',
   wordLabels:: ['title', 'details', 'next'],
   words: list(self.wordLabels),
+  // Where both sides are the election's own records, ignoring these matches one alert too, in fewer words.
+  rest: list(['incident', self.words, 'api_resource', self.owner]),
   fromHistory: 'LeaderFlapping|WebhookErrorsIntermittent',
 
   // A gap would restart every wait. So the last samples of a pod that has just gone, or just come back, are reused.

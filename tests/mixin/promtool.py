@@ -1,20 +1,21 @@
-"""Describe what exporters publish minute by minute, and have promtool run the rules over it."""
+"""Record what real exporter state publishes as its clock runs, and have promtool say which alerts that raises."""
 
 import json
+import re
 import subprocess
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import yaml
+from prometheus_client.parser import text_string_to_metric_families
 
-from kube_vitals.outputs import metrics
 from lab import mixin, programs
 
-DECLARED = {metric.name: metric for metric in metrics.ALL}
-INPUTS = ("discovery", "leases", "webhooks", "finalizers", "apiserver_metrics", "audit")
+# Seconds between scrapes, and between evaluations. An alert reads the election of the evaluation before, so it fires
+# and resolves half a minute after its settings say.
+STEP = 30
 
 
 @cache
@@ -22,120 +23,84 @@ def shipped_rules():
     return yaml.load((mixin.ROOT / "alerts/rules.yaml").read_text(), yaml.CSafeLoader)
 
 
-def alert(name, severity="warning", **labels):
-    return {"alertname": "KubeVitals" + name, "severity": severity, **labels}
-
-
 def alerts_in(rules):
     return {rule["alert"]: rule for group in rules["groups"] for rule in group["rules"] if "alert" in rule}
 
 
-@dataclass(frozen=True)
-class Series:
-    """`value` maps a minute to a sample, or to None where there is none."""
+@cache
+def _metrics_read():
+    return tuple(set(re.findall(r"(kubevitals_\w+\{)", json.dumps(shipped_rules()))))
 
-    name: str
+
+class Pod:
+    """One exporter as Prometheus scrapes it. `samples` maps a series' labels to its value at each step."""
+
+    def __init__(self, world, **target):
+        self.world, self.samples, self.answers = world, {}, True
+        self.target = {"job": "kube-vitals", "instance": "a", **target}
+        self._started = world.clock.elapsed
+
+    def restart(self, world):
+        self.world, self._started = world, world.clock.elapsed
+
+    def scrape(self):
+        clock = self.world.clock
+        found = [("up", {}, int(self.answers))]
+        if self.answers:
+            found.append(("process_start_time_seconds", {}, self._started))
+            text = "\n".join(line for line in self.world.scrape().text.split("\n") if line.startswith(_metrics_read()))
+            found += (sample[:3] for family in text_string_to_metric_families(text) for sample in family.samples)
+        for name, labels, value in found:
+            # promtool's clock starts at 0.
+            shift = clock.now() - clock.elapsed if name.endswith("_timestamp_seconds") else 0
+            # As without honorLabels.
+            own = {f"exported_{key}" if key in self.target else key: text for key, text in labels.items()}
+            series = frozenset({"__name__": name, **own, **self.target}.items())
+            self.samples.setdefault(series, {})[round(clock.elapsed / STEP)] = value - shift
+
+
+def wait(minutes, *pods, each_step=lambda: None):
+    """The pods share a clock."""
+    for _ in range(round(minutes * 60 / STEP)):
+        each_step()
+        for pod in pods:
+            pod.scrape()
+        pods[0].world.clock.advance(STEP)
+
+
+@dataclass
+class Fired:
+    """One unbroken stretch of firing, in minutes. `end` is None if it fired to the last."""
+
     labels: dict
-    value: Callable
-    target: dict = field(default_factory=dict)
+    start: float
+    end: float | None
+    # At each step.
+    annotations: list
 
     @property
-    def is_counter(self):
-        return self.name.endswith(("_total", "_sum", "_count", "_bucket"))
+    def name(self):
+        return self.labels["alertname"].removeprefix("KubeVitals")
 
 
-def series(metric, value, /, **labels):
-    """A series of the exporter. It must have exactly the declared labels, so these tests cannot invent one."""
-    declared = DECLARED.get(metric) or DECLARED[metric.rpartition("_")[0]]
-    assert set(labels) == set(declared.labels), metric
-    return Series(metrics.PREFIX + metric, labels, value if callable(value) else lambda _: value)
+def spans(fired, *labels):
+    return [(one.name, *(one.labels.get(label) for label in labels), one.start, one.end) for one in fired]
 
 
-def between(start, end=float("inf"), value=1, otherwise=None):
-    return lambda minute: value if start <= minute < end else otherwise
-
-
-def rising(per_minute, start=0, end=float("inf")):
-    """A counter whose first increment shows at `start`, and whose last just before `end`."""
-    return lambda minute: per_minute * max(0, min(minute + 1, end) - start)
-
-
-def inputs(**values):
-    return [series("input_up", values.get(name, 1), input=name) for name in INPUTS]
-
-
-def pod(published, instance="a", start=0, end=float("inf"), down=(), **target):
-    """The series as scraped from one pod. In the minutes `down` it does not answer, and its counters then restart."""
-
-    def scraped(one):
-        def value(minute):
-            if not start <= minute < end or minute in down:
-                return None
-            born = max([start, *(stopped + 1 for stopped in down if stopped < minute)])
-            sample = one.value(minute)
-            return sample - (one.value(born) or 0) if one.is_counter and born and sample is not None else sample
-
-        return replace(one, value=value)
-
-    up = Series("up", {}, lambda minute: int(minute not in down) if start <= minute < end else None)
-    everything = [up, *map(scraped, [series("build_info", 1, version="1"), *published])]
-    return [replace(one, target={"job": "kube-vitals", "instance": instance, **target}) for one in everything]
-
-
-def selector(name, labels):
-    return name + "{" + ", ".join(f"{key}={json.dumps(value)}" for key, value in labels.items() if value) + "}"
-
-
-def returns(expression, minute, samples):
-    """A check that `expression` gives exactly these (labels, value) pairs."""
-    expected = [{"labels": selector("", labels), "value": value} for labels, value in samples]
-    return {"expr": expression, "eval_time": f"{minute}m", "exp_samples": expected}
-
-
-def firing(minute, alerts, only=None):
-    """A check that exactly `alerts` fire, of all or of those with the labels `only`."""
-    chosen = selector("ALERTS", {"alertstate": "firing", **(only or {})})
-    return returns(f"max without (alertstate) ({chosen})", minute, [(labels, 1) for labels in alerts])
-
-
-def ever_fired(minute, alerts):
-    history = f'max_over_time(ALERTS{{alertstate="firing"}}[{minute + 1}m])'
-    return returns(f"max without (alertstate) ({history})", minute, [(labels, 1) for labels in alerts])
-
-
-def described(minute, labels, description, rules=None):
-    """A check that the one alert of its name has this description."""
-    name = labels["alertname"]
-    annotations = alerts_in(rules or shipped_rules())[name]["annotations"] | {"description": description}
-    alert = {"exp_labels": {key: value for key, value in labels.items() if value}, "exp_annotations": annotations}
-    return {"alertname": name, "eval_time": f"{minute}m", "exp_alerts": [alert]}
-
-
-def _values(one, last, step):
-    words, present = [], False
-    for minute in range(0, last + 1, step):
-        sample = one.value(minute)
-        words.append(repr(sample) if sample is not None else "stale" if present else "_")
-        present = sample is not None
-    return " ".join(words)
-
-
-def run(scraped, checks, rules=None, step=1):
-    """Fail with promtool's report unless every check holds and no rule fails to evaluate."""
-    rules = rules or shipped_rules()
-    last = max(int(check["eval_time"].removesuffix("m")) for check in checks)
-    inputs = [
-        {"series": selector(one.name, one.target | one.labels), "values": _values(one, last, step)} for one in scraped
-    ]
+def run(*pods, rules=None, step=STEP):
+    """Every alert that fired, in order. promtool can only assert, so this expects none and reads its complaints."""
+    rules, samples = rules or shipped_rules(), {series: at for pod in pods for series, at in pod.samples.items()}
+    steps = range(max(max(at) for at in samples.values()) + 1)
     test = {
-        "interval": f"{step}m",
-        "input_series": inputs,
-        "promql_expr_test": [check for check in checks if "expr" in check],
-        "alert_rule_test": [check for check in checks if "alertname" in check],
+        "interval": f"{step}s",
+        "input_series": [{"series": _selector(series), "values": _values(at, steps)} for series, at in samples.items()],
+        "alert_rule_test": [
+            {"alertname": name, "eval_time": f"{n * step}s"} for n in steps for name in alerts_in(rules)
+        ],
     }
     suite = {
         "rule_files": ["rules.json"],
-        "evaluation_interval": f"{step}m",
+        "evaluation_interval": f"{step}s",
         "group_eval_order": [group["name"] for group in rules["groups"]],
         "tests": [test],
     }
@@ -144,4 +109,32 @@ def run(scraped, checks, rules=None, step=1):
         Path(folder, "test.json").write_text(json.dumps(suite, ensure_ascii=False))
         command = [programs.find("promtool"), "test", "rules", "test.json"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    output = done.stdout + done.stderr
+    fired = _read(output, step / 60, steps[-1] * step / 60)
+    assert bool(fired) == bool(done.returncode) and not re.search("err:|error expanding", output), output
+    return fired
+
+
+def _selector(series):
+    return "{" + ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in series if value) + "}"
+
+
+def _values(at, steps):
+    return " ".join(repr(at[n]) if n in at else "stale" if n - 1 in at else "_" for n in steps)
+
+
+def _read(output, step, last):
+    def pairs(text):
+        return {key: json.loads(value) for key, value in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', text)}
+
+    fired = []
+    for time, complaint in re.findall(r"alertname: \w+, time: (\w+),(.*?)(?=alertname: |\Z)", output, re.S):
+        units = {"d": 1440, "h": 60, "m": 1, "s": 1 / 60}
+        minute = sum(int(number) * units[unit] for number, unit in re.findall(r"(\d+)(\w)", time))
+        for labels, annotations in re.findall(r"Labels:(.*)\n\s*Annotations:(.*)", complaint):
+            same = next((one for one in fired if (one.labels, one.end) == (pairs(labels), minute)), None)
+            if not same:
+                fired.append(same := Fired(pairs(labels), minute, None, []))
+            same.end = minute + step if minute < last else None
+            same.annotations.append(pairs(annotations))
+    return sorted(fired, key=lambda one: (one.start, sorted(one.labels.items())))

@@ -1,6 +1,7 @@
-"""Many incidents at once, through the real exporter, Prometheus and Alertmanager: each is one notification.
+"""Many incidents at once, through the real exporter, Prometheus and Alertmanager: each is one alert.
 
-One control plane is scraped as two clusters, so their incidents have the same names. East has two replicas.
+One control plane is scraped as two clusters, so their incidents have the same names. East has two exporters.
+Two replicas of Prometheus send to an Alertmanager that holds none of our files.
 """
 
 import itertools
@@ -9,8 +10,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from kube_vitals.engine.findings import AlertSubject
 from lab import manifests, node_status
+from lab.api import fetch
 from lab.background import Repeater
 from lab.exporter import Exporter
 from lab.incidents import founding, loading
@@ -23,13 +24,11 @@ from lab.waiting import holds, wait_for
 from lab.webhook import Webhook
 
 CLUSTERS = ("east", "west")
-# Long enough for a mute to reach Alertmanager on a busy machine.
-ROUTES = {"criticalGroupWait": "12s", "groupWait": "12s", "groupInterval": "2s"}
-SETTINGS = SHORT_WINDOWS | {"restartGrace": "30s", "alertmanager": ROUTES}
-# By a name that only this incident's alerts hold: the alert that speaks, and what it must say.
+SETTINGS = SHORT_WINDOWS | {"restartGrace": "30s"}
+# By a name that only this incident's alerts hold: the alert that fires, and what it must say.
 INCIDENTS = {
     loading.NAMESPACE: ("ControllerDown", "is killed for memory"),
-    founding.FLAKY_WEBHOOK: ("WebhookErrorsIntermittent", "not counting denials"),
+    founding.FLAKY_WEBHOOK: ("WebhookErrorsIntermittent", founding.FLAKY_WEBHOOK),
     "crdless": ("FinalizerStuck", "crdless.example.com/cleanup"),
     "restarting": ("ControllerDown", "loses its leader lock"),
     "mesh.example.com": ("WebhookBlocking", "cannot be called"),
@@ -39,16 +38,16 @@ INCIDENTS = {
         "ControllerDown",
         "Holds up: widgets.hungry.example.com doomed in deletion; 4 leader locks; 3 webhooks.",
     ),
-    "changing": ("ControllerDown", "is killed for memory"),
+    "changing": ("ControllerDown", "keeps crashing"),
 }
-# The alerts of those incidents that begin last, and so must have been muted.
+# The alerts of those incidents that begin last, and so must have been held back.
 EFFECTS = (
-    'alertname="KubeVitalsWebhookUnavailable", webhook="hook0.hungry.example.com"',
-    'alertname="KubeVitalsLeaseExpired", namespace="hungry"',
-    'alertname="KubeVitalsFinalizerStuck", namespace="hungry"',
-    'alertname="KubeVitalsLeaseExpired", namespace="changing"',
-    'alertname="KubeVitalsLeaderFlapping", namespace="restarting"',
-    'alertname="KubeVitalsWebhookBlocking", webhook="second.mesh.example.com"',
+    'alert="WebhookUnavailable", webhook="hook0.hungry.example.com"',
+    'alert="LeaseExpired", namespace="hungry"',
+    'alert="FinalizerStuck", namespace="hungry"',
+    'alert="LeaseExpired", namespace="changing"',
+    'alert="LeaderFlapping", namespace="restarting"',
+    'alert="WebhookBlocking", webhook="second.mesh.example.com"',
 )
 
 
@@ -125,14 +124,17 @@ def stage_the_controllers(cluster, node):
     return changing
 
 
+def of_incident(alerts, name, cluster):
+    return [each for each in alerts if each["labels"]["cluster"] == cluster and name in json.dumps(each["labels"])]
+
+
 def told(monitoring, name, cluster):
-    """The notifications of one incident: the alert's name, and its description."""
-    return [
-        (sent.name.removeprefix("KubeVitals"), alert["annotations"]["description"])
-        for sent in monitoring.notifications
-        for alert in sent.alerts
-        if alert["status"] == "firing" and alert["labels"]["cluster"] == cluster and name in json.dumps(alert["labels"])
-    ]
+    return of_incident((alert for sent in monitoring.notifications for alert in sent.alerts), name, cluster)
+
+
+def firing_in(prometheus):
+    alerts = json.loads(fetch(f"{prometheus.url}/api/v1/alerts"))["data"]["alerts"]
+    return [each for each in alerts if each["state"] == "firing"]
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +153,7 @@ def monitoring(cluster, replicas):
     steady, restarted = replicas
     cluster.start_controller_manager("--leader-elect=false")
     node = cluster.stack.enter_context(Node(cluster))
-    with Monitoring({"east": [steady.url, restarted.url], "west": [steady.url]}, SETTINGS) as running:
+    with Monitoring({"east": [steady.url, restarted.url], "west": [steady.url]}, SETTINGS, replicas=2) as running:
         stage_the_harmless(cluster, node)
         stage_the_founding(cluster, node)
         changing = stage_the_controllers(cluster, node)
@@ -160,51 +162,44 @@ def monitoring(cluster, replicas):
         restarted.kill()
         restarted.start()
 
-        def everything_fires():
+        def everything_is_due():
             sent = all(told(running, name, each) for name in INCIDENTS for each in CLUSTERS)
-            return sent and all(
-                len(running.query(f'ALERTS{{alertstate="firing", {effect}}}')) >= 2 for effect in EFFECTS
-            )
+            held = (running.query(f"subject:kubevitals_alert:held_back{{{effect}}}") for effect in EFFECTS)
+            return sent and all(len(found) >= len(CLUSTERS) for found in held)
 
         try:
-            wait_for(everything_fires, "every incident and effect to fire", 150, interval=2)
+            wait_for(everything_is_due, "every incident to be sent, and its effects held back", 150, interval=2)
         except TimeoutError:
             pytest.fail(f"only these: {[labels for labels, _ in running.query('ALERTS')]}")
-        holds(lambda: running.alertmanager.running, "Alertmanager to run for one more group_wait", 15)
+        holds(lambda: running.alertmanager.running, "the wait of any effect that was let through to pass", 30)
         yield running
 
 
+@pytest.mark.parametrize("cluster_name", CLUSTERS)
 @pytest.mark.parametrize("name", INCIDENTS)
-def test_an_incident_is_one_notification_in_each_cluster_and_says_why(monitoring, name):
+def test_each_prometheus_fires_one_alert_for_an_incident_and_says_why(monitoring, name, cluster_name):
     alert, words = INCIDENTS[name]
-    for cluster in CLUSTERS:
-        sent = told(monitoring, name, cluster)
-        assert [each for each, _ in sent] == [alert], sent
-        # What is held up grows after the notification.
-        (latest,) = (
-            each["annotations"]["description"]
-            for each in monitoring.alertmanager.alerts()
-            if each["status"]["state"] == "active"
-            and each["labels"]["cluster"] == cluster
-            and name in json.dumps(each["labels"])
-        )
-        assert words in (latest if "Holds up" in words else sent[0][1])
+    firing = []
+    for prometheus in monitoring.replicas:
+        (fired,) = of_incident(firing_in(prometheus), name, cluster_name)
+        assert fired["labels"]["alertname"] == "KubeVitals" + alert
+        assert words in fired["annotations"]["description"]
+        firing.append(fired["labels"])
+    delivered = told(monitoring, name, cluster_name)
+    assert [each for each in delivered if each["status"] != "firing" or each["labels"] not in firing] == []
 
 
 def test_a_cause_that_changes_shows_in_the_same_alert(monitoring):
-    (alert,) = (
-        each
-        for each in monitoring.alertmanager.alerts()
-        if {"alertname": "KubeVitalsControllerDown", "workload": "changing", "cluster": "east"}.items()
-        <= each["labels"].items()
-    )
-    assert "Deployment changing/changing keeps crashing." in alert["annotations"]["description"]
+    first = told(monitoring, "changing", "east")[0]
+    (latest,) = of_incident(monitoring.alertmanager.alerts(), "changing", "east")
+    assert first["fingerprint"] == latest["fingerprint"]
+    assert "is killed for memory" in first["annotations"]["summary"]
+    assert latest["annotations"]["summary"] == "Deployment changing/changing keeps crashing"
 
 
 def test_leftovers_a_rollout_and_a_short_lived_ca_send_nothing(monitoring):
     sent = [json.dumps(alert["labels"]) for each in monitoring.notifications for alert in each.alerts]
     assert [labels for labels in sent if not any(name in labels for name in INCIDENTS)] == []
-    assert len(monitoring.notifications) == len(INCIDENTS) * len(CLUSTERS)
 
 
 def test_every_rule_evaluates_and_every_description_expands(monitoring):
@@ -213,24 +208,14 @@ def test_every_rule_evaluates_and_every_description_expands(monitoring):
     assert "error expanding template" not in json.dumps(rules)
 
 
-def test_each_firing_alert_has_its_finding_and_each_finding_its_alert(monitoring, replicas):
-    def subject(labels):
-        return tuple(labels.get(label, "") for label in AlertSubject._fields)
-
+def test_the_alerts_say_what_the_roots_of_the_incidents_say(monitoring, replicas):
     def agree():
-        exporter = replicas[0]
-        incident_of = {
-            subject(labels): labels["incident"] for labels, _ in exporter.scrape().series("alert_subject_position")
-        }
-        found = {(each["incident"], each["alert"]) for each in exporter.report()["findings"] if each["alert"]}
-        alerts = monitoring.query('ALERTS{cluster="west", alertstate="firing", severity!="none"}')
-        fired = {(incident_of.get(subject(labels)), labels["alertname"]) for labels, _ in alerts}
-        # A webhook has one finding, but raises the lesser alert as well.
-        lesser = {
-            (name, "KubeVitalsWebhookUnavailable") for name, alert in found if alert == "KubeVitalsWebhookBlocking"
-        }
-        if fired - lesser != found:
-            raise OSError(f"only fired: {fired - lesser - found}; only found: {found - fired}")
-        return found
+        roots = {each["summary"]: each["next_step"] for each in replicas[0].report()["findings"] if not each["causes"]}
+        said = [each["annotations"] for each in firing_in(monitoring.prometheus) if each["labels"]["cluster"] == "west"]
+        for words in said:
+            summary, description = words["summary"], words["description"]
+            if not (description.startswith(summary) and description.endswith(f"\nNext: {roots.get(summary)}")):
+                raise OSError(f"{description!r} is none of {roots}")
+        return said
 
-    assert len(wait_for(agree, "alerts and findings to agree", 60, interval=2)) >= len(INCIDENTS) + len(EFFECTS) - 1
+    assert len(wait_for(agree, "alerts and findings to agree", 30, interval=2)) == len(INCIDENTS)

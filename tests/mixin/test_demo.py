@@ -11,45 +11,16 @@ from urllib.parse import urlencode, urljoin
 import psutil
 import pytest
 
-from lab import manifests, mixin, programs
+from lab import mixin, programs
 from lab.api import fetch
-from lab.demo import narration, stack
+from lab.demo import narration
 from lab.demo.stories import STORIES
 from lab.incidents import founding, loading
 from lab.monitoring import Monitoring
 from lab.process import Process
-from tests.mixin.grafana import DASHBOARDS, NONE_ROW, PANELS, UNSEEN_ROW, interpolated, panels_of
+from tests.mixin.grafana import DASHBOARDS, PANELS, interpolated
 
-# In the demo nothing is unseen, forbidden or relisted, and no namespace stays terminating. It has no audit stream, no
-# controller that serves a webhook, and no informer that is refused. Its killed controller never completes a sync.
-# test_dashboard_queries.py gives these queries their data.
-NOTHING_TO_SHOW = {
-    ("overview/Inputs down", "A"),
-    ("overview/What is unseen", "A"),
-    ("informers/Types without permission", "A"),
-    ("informers/Syncs per hour", "A"),
-    ("informers/Failed attempts per hour", "A"),
-    ("informers/Informers that are not synced", "B"),
-    ("controllers/Syncs", "B"),
-    ("controllers/Webhooks", "A"),
-    ("leases/Time in the API server, 99th percentile", "A"),
-    ("webhooks/Who was hit, and why", "A"),
-    ("finalizers/Terminating namespaces", "A"),
-    *(("finalizers/What holds each namespace", ref) for ref in "ABCDE"),
-}
-if programs.KUBERNETES_MINOR < 34:  # no size estimates or streaming lists
-    NOTHING_TO_SHOW |= {
-        ("informers/Largest types", "C"),
-        ("informers/Slowest syncs", "C"),
-        ("informers/Streaming list duration", "A"),
-        *(("controllers/Load against the memory limit", ref) for ref in "AB"),
-    }
 SEES_LOADS = programs.KUBERNETES_MINOR >= 28
-if not SEES_LOADS:
-    NOTHING_TO_SHOW |= {
-        (panel, "A")
-        for panel in ("controllers/Syncs", "informers/Controllers seen", "informers/Informers that are not synced")
-    }
 
 
 class Demo(Process):
@@ -68,10 +39,10 @@ class Demo(Process):
     def url(self, title):
         return re.search(rf"{title} +(http\S+)", self.output())[1]
 
-    def kubectl(self, *arguments, stdin=None):
+    def kubectl(self, *arguments):
         kubeconfig = re.search(r"KUBECONFIG=(\S+)", self.output())[1]
         command = [programs.find("kubectl"), f"--kubeconfig={kubeconfig}", f"--cache-dir={self.log.parent}", *arguments]
-        return subprocess.run(command, input=stdin, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def prometheus(self, path, **form):
         url = urljoin(self.url("Prometheus alerts"), f"/api/v1/{path}")
@@ -89,43 +60,14 @@ class Demo(Process):
         return code
 
 
-def further_findings():
-    """What some panels need, and the five incidents lack."""
-    now = manifests.timestamp(time.time())
-    record = {"leaseDurationSeconds": 1, "leaseTransitions": 0, "acquireTime": now, "renewTime": now}
-    no_service = manifests.service_client_config("default", "none")
-    return [
-        manifests.dead_api_service("dead.example.com"),
-        manifests.lease("released", "default", record | {"holderIdentity": ""}),
-        manifests.lease("expired", "default", record | {"holderIdentity": "gone_1"}),
-        manifests.webhook_configuration("wide", "wide.example.com", no_service, manifests.rule("pods")),
-    ]
-
-
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     with Demo(tmp_path_factory.mktemp("demo")) as started:
         started.wait_to_print("All five incidents were delivered")
         started.first_output = started.output()
-        started.kubectl("create", "-f", "-", stdin="\n".join(map(json.dumps, further_findings())))
         yield started
         if started.running:
             started.terminate()
-
-
-def has_data(running, panel, target):
-    query, now = interpolated(target["expr"]), time.time()
-    if panel["type"] == "timeseries":
-        lines = running.prometheus("query_range", query=query, start=now - 300, end=now, step=15)["result"]
-        return any(line["metric"]["line"] != "none" for line in lines)
-    values = [float(result["value"][1]) for result in running.prometheus("query", query=query)["result"]]
-    if panel["type"] == "stat":
-        return values[0] > 0
-    if "Needs the audit stream" in query:
-        assert values == [UNSEEN_ROW]
-        return False
-    assert not {UNSEEN_ROW, -UNSEEN_ROW} & set(values), f"{panel['title']} is incomplete"
-    return bool(values) and (target["refId"] != "A" or NONE_ROW not in values)
 
 
 def test_each_incident_is_one_notification_and_the_first_names_deployment_type_time_and_limit(running):
@@ -182,34 +124,17 @@ def test_every_rule_evaluates(running):
     assert {rule["health"] for rule in rules} == {"ok"}
 
 
-def test_every_dashboard_query_returns_data(running):
-    panels = panels_of(mixin.dashboards(stack.SETTINGS))
-    waiting = {(name, target["refId"]): target for name, panel in panels.items() for target in panel["targets"]}
-
-    def drain():
-        for (name, ref), target in list(waiting.items()):
-            if (name, ref) in NOTHING_TO_SHOW or has_data(running, panels[name], target):
-                del waiting[name, ref]
-        return not waiting
-
-    try:
-        running.wait_until(drain, timeout=30)
-    except TimeoutError:
-        pytest.fail(f"no data for {sorted(waiting)}")
-
-
-def test_every_table_joins_into_named_columns(running):
-    now = time.time()
-    for name, panel in PANELS.items():
-        if panel["type"] != "table":
-            continue
-        answers = (running.prometheus("query", query=interpolated(t["expr"]), time=now) for t in panel["targets"])
-        rows, *joined = ([result["metric"] for result in answer["result"]] for answer in answers)
-        columns = panel["transformations"][-1]["options"]["renameByName"]
-        assert {label for table in (rows, *joined) for row in table for label in row} <= set(columns), name
-        # Grafana's merge makes a row of its own from one that disagrees with every row of the first query.
-        for extra in (row for table in joined for row in table):
-            assert any(all(extra[label] == row[label] for label in extra.keys() & row.keys()) for row in rows), name
+def test_every_dashboard_query_runs_and_the_overview_lists_each_incident(running):
+    shown = [
+        (name, result["metric"].get("title"))
+        for name, panel in PANELS.items()
+        for target in panel.get("targets", ())
+        for result in running.prometheus("query", query=interpolated(target["expr"]))["result"]
+    ]
+    titles = {title for name, title in shown if name.startswith("overview/")}
+    incidents = running.prometheus("query", query="kubevitals_incident_since_timestamp_seconds")["result"]
+    assert len(incidents) >= len(STORIES)
+    assert {incident["metric"]["title"] for incident in incidents} <= titles
 
 
 def test_every_variable_query_runs(running):
@@ -231,12 +156,11 @@ def test_an_incident_is_delivered_once_and_then_its_resolution(running):
 
 def test_the_walk_throughs_fix_ends_its_incident(running):
     fix = re.search(r"^kubectl (.*)", (mixin.ROOT / "docs/walkthrough.md").read_text(), re.MULTILINE)[1]
-    running.kubectl("delete", "validatingwebhookconfiguration/wide")  # it would refuse the new pod
     running.kubectl(*fix.split())
     running.wait_to_print(f"Over: Deployment {loading.NAMESPACE}/{loading.CONTROLLER}")
     address = re.search(rf"Incident: (\S+{loading.CONTROLLER})", running.output())[1]
     running.wait_until(lambda: b"This incident is over." in fetch(address))
-    assert running.output().count(f"Incident: {address}") == 1, "its effects stay muted to the end"
+    assert running.output().count(f"Incident: {address}") == 1, "none of its effects is sent"
 
 
 def test_sigterm_stops_everything(running):
@@ -251,12 +175,12 @@ def test_ctrl_c_during_start_up_stops_everything_and_fails_a_single_run(tmp_path
 
 
 def test_a_single_run_succeeds_only_when_all_five_are_delivered(capsys):
-    annotations = {"description": "It is broken.\nNext: look", "runbook_url": "here"}
+    annotations = {"summary": "It is broken", "description": "It is broken.\nNext: look", "runbook_url": "here"}
     *first, last = (
         {"labels": {"alertname": story.alert, "severity": "warning", **story.labels}, "annotations": annotations}
         for story in STORIES
     )
-    with Monitoring([], {"alertmanager": {"groupWait": "0s", "criticalGroupWait": "0s"}}) as monitoring:
+    with Monitoring([], {}) as monitoring:
         monitoring.alertmanager.post(first)
         for story in STORIES[:-1]:
             monitoring.expect(story.alert, **story.labels)

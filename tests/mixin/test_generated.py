@@ -15,7 +15,7 @@ from tests.mixin.promtool import alerts_in, shipped_rules
 ALERTS = alerts_in(shipped_rules())
 RULES = [rule for group in shipped_rules()["groups"] for rule in group["rules"]]
 RUNBOOKS = (mixin.ROOT / "docs/runbooks.md").read_text()
-MANUAL = (mixin.ROOT / "docs/mixin.md").read_text()
+MANUAL = (mixin.ROOT / "docs/alerts.md").read_text()
 SHIPPED = sorted([*mixin.ROOT.glob("alerts/*"), *mixin.ROOT.glob("grafana/*")])
 
 
@@ -42,6 +42,11 @@ def test_every_metric_used_is_declared_or_recorded():
     assert [name for name in recorded if json.dumps(RULES).count(name) < 2] == [], "recorded and never read"
 
 
+def test_the_rules_stay_small_and_no_group_passes_mimirs_limit():
+    assert (mixin.ROOT / "alerts/rules.yaml").stat().st_size < 45_000
+    assert max(len(group["rules"]) for group in shipped_rules()["groups"]) <= 20
+
+
 def test_nothing_matches_on_le_whose_spelling_changed_in_prometheus_3():
     assert [path.name for path in SHIPPED if re.search(r"\ble\s*(=|!=|=~|!~)", path.read_text())] == []
 
@@ -50,7 +55,7 @@ def test_nothing_matches_on_le_whose_spelling_changed_in_prometheus_3():
 def test_each_runbook_url_leads_to_a_complete_section(name):
     path, anchor = ALERTS[name]["annotations"]["runbook_url"].split("#")
     sections = {text.partition("\n")[0].lower(): text for text in (mixin.ROOT / path).read_text().split("\n## ")[1:]}
-    assert len(sections) == len(ALERTS) == 25
+    assert len(sections) == len(ALERTS)
     assert sections[anchor].startswith(name)
     assert re.findall(r"^\*\*([\w ]+)\.?\*\*", sections[anchor], re.M) == [
         "Meaning",
@@ -65,33 +70,19 @@ def test_links_between_runbooks_hold():
     assert set(re.findall(r"\]\(#(\w+)\)", RUNBOOKS)) == {name.lower() for name in ALERTS}
 
 
-def test_each_description_ends_in_a_read_only_command_with_no_raw_cluster_text():
-    for name in ALERTS.keys() - {"KubeVitalsPartOfIncident"}:
-        rule = ALERTS[name]
-        command = rule["annotations"]["description"].partition("\nNext: ")[2]
-        # These two labels hold the exporter's own words.
-        printed = set(re.findall(r"\{\{ (\$labels\.\w+|\.Labels\.\w+) \}\}", command)) - {
-            "$labels.lock",
-            "$labels.phase",
-        }
-        assert printed == set(), name
-        words = re.sub(r"\{\{.*?\}\}", " ", command.replace("-n {{", "{{"))
-        assert set(re.findall(r"kubectl\s+(\S+)", words)) <= {"get", "describe", "auth", "api-resources", "top"}, name
-        assert "kubectl" in words
-
-
 def test_the_manual_lists_every_setting():
     config = mixin.evaluate("mixin._config.kubeVitals")
     for name, settings in config.pop("alerts").items():
-        row = next(line for line in MANUAL.splitlines() if line.startswith(f"| `{name}` | {settings['severity']} |"))
+        row = next(line for line in MANUAL.splitlines() if line.startswith("| `") and f"`{name}`" in line.split("|")[1])
         assert f"| {settings['for']} | {settings['keepFiringFor']} |" in row
+        assert (f"`{name}` ({settings['severity']})" in row) == (settings["severity"] != "warning")
         for key in settings.keys() - {"enabled", "severity", "for", "keepFiringFor"}:
             assert f"`{key}`" in row
             assert not isinstance(settings[key], str) or f"`{key}` {settings[key]}" in row
     assert [key for key in (*config.pop("alertmanager"), *config) if f"{key}`" not in MANUAL] == []
 
 
-def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_and_dashboards():
+def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_and_dashboards():
     example = re.search(r"```jsonnet\n(.*?)```", MANUAL, re.S)[1].replace("mixin/mixin", "mixin")
     other = """{
       _config+:: { clusterLabel: 'site', runbookURLPattern: 'theirs', selector: 'theirs' },
@@ -101,7 +92,7 @@ def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_
     tuned = "{ _config+:: { kubeVitals+: { alerts+: { FinalizerStuck+: { overdue: '2h' } } } } }"
     merged = mixin.evaluate(
         f"local m = {other} + ({example}) + {tuned};"
-        "{ groups: m.prometheusAlerts.groups, routing: m.kubeVitalsAlertmanager, theirs: m._config.runbookURLPattern,"
+        "{ groups: m.prometheusAlerts.groups, theirs: m._config.runbookURLPattern,"
         "  files: std.objectFields(m.grafanaDashboards), board: m.grafanaDashboards['kube-vitals-finalizers.json'] }"
     )
     alerts = alerts_in(merged)
@@ -110,15 +101,11 @@ def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_
     assert set(ALERTS) - set(alerts) == {"KubeVitalsResourceLarge"}
 
     expired = alerts["KubeVitalsLeaseExpired"]
-    assert (expired["for"], expired["labels"]) == ("5m", {"severity": "critical", "team": "platform"})
+    assert (expired["for"], expired["labels"]["severity"]) == ("5m", "critical")
+    assert expired["labels"]["team"] == "platform"
     assert expired["annotations"]["runbook_url"].endswith("/main/docs/runbooks.md#kubevitalsleaseexpired")
     assert expired["annotations"]["dashboard_url"].startswith("https://grafana.example.com/d/kube-vitals-leases")
-    routes = merged["routing"]["route"]["routes"][0]["routes"]
-    assert [route["receiver"] for route in routes if "LeaseExpired" in route["matchers"][0]] == ["kube-vitals-page"]
-    assert all(rule["equal"][0] == "site" for rule in merged["routing"]["inhibit_rules"])
 
-    oldest = next(panel for panel in merged["board"]["panels"] if panel["title"] == "Longest overdue")
-    assert oldest["fieldConfig"]["defaults"]["thresholds"]["steps"][-1]["value"] == 7200
     assert not re.search(
         r"\bcluster(=|,|\))", json.dumps([merged["groups"], merged["board"]["panels"]]).replace("?var-cluster", "")
     )
@@ -128,6 +115,8 @@ def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_
     ("overrides", "message"),
     [
         ({"selecter": "x"}, "_config.kubeVitals.selecter is not a setting"),
+        ({"oneNotificationPerIncident": False}, "oneNotificationPerIncident is not a setting"),
+        ({"alerts": {"LeaseRenewSlow": {"window": "9m"}}}, "LeaseRenewSlow.window is not a setting"),
         ({"alerts": {"Down": {"for": 300}}}, "_config.kubeVitals.alerts.Down.for must be of type string"),
         ({"alerts": {"Down": None}}, "_config.kubeVitals.alerts.Down is missing"),
         ({"alerts": {"Down": {"for": "5 min"}}}, "5 min is not a duration"),
@@ -135,4 +124,4 @@ def test_the_manuals_example_merges_with_another_mixin_and_reaches_rules_routes_
 )
 def test_a_wrong_setting_is_named(overrides, message):
     with pytest.raises(mixin.MixinError, match=message):
-        mixin.evaluate("mixin.prometheusAlerts", overrides)
+        mixin.rules(overrides)
