@@ -2,7 +2,7 @@
 
 import pytest
 
-from kube_vitals.engine import kind as kinds
+from kube_vitals import assembly
 from lab import mixin
 from lab.mixin import ROOT
 from tests.mixin.promtool import Pod, run, spans, wait
@@ -50,7 +50,7 @@ def test_every_alert_that_the_exporter_judges_fires_after_its_own_wait(world, po
     """One real alert's series stand in for those of every name, since the rules look at nothing else."""
     world.terminating("widgets.acme.io", "shop", "w", "acme.io/clean", age=7200)
     wait(17, pod)
-    names = sorted(set(kinds.ALERTS) - FROM_HISTORY)
+    names = sorted(set(assembly.ALERTS) - FROM_HISTORY)
     for series, at in list(pod.samples.items()):
         labels = dict(series)
         for name in names if "finalizer" in labels and "alert" in labels else ():
@@ -64,14 +64,14 @@ def test_every_alert_that_the_exporter_judges_fires_after_its_own_wait(world, po
 
 
 def test_the_mixins_defaults_are_the_exporters(world):
-    assert set(CONFIG["alerts"]) == {*kinds.ALERTS, "Blind", "Down"}
-    for name, threshold in kinds.THRESHOLDS.items():
+    assert set(CONFIG["alerts"]) == {*assembly.ALERTS, "Blind", "Down"}
+    for name, threshold in assembly.THRESHOLDS.items():
         alert, setting = name.split(".")
         value = CONFIG["alerts"][alert][setting]
         if isinstance(value, str):
             value = mixin.evaluate(f"(import 'lib/duration.libsonnet').seconds('{value}')")
         assert value == threshold.default, name
-    for kind in kinds.ALL.values():
+    for kind in assembly.KINDS.values():
         assert not kind.alert or CONFIG["alerts"][kind.alert]["severity"] == kind.severity
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kube_vitals.engine import kind as kinds
+from kube_vitals import assembly
 from kube_vitals.model.sync import Failure, Reason
 from lab import mixin
 from tests.mixin.promtool import Pod, run, spans, wait
@@ -41,9 +41,7 @@ def test_a_replica_stands_in_for_another_and_a_shard_does_not(clock):
 
 
 def test_a_pod_that_is_down_with_the_only_copy_of_an_input_is_noticed(clock, pod):
-    other = Pod(
-        sighted_world(clock, collectors=frozenset({"informers", "webhooks", "finalizers", "controllers"})), instance="b"
-    )
+    other = Pod(sighted_world(clock, collectors=set(pod.world.vitals.settings.collectors) - {"leases"}), instance="b")
     wait(1, pod, other)
     pod.answers = False
     wait(6, pod, other)
@@ -82,9 +80,9 @@ def test_an_overdue_that_the_exporter_cannot_meet_is_named(pod):
     assert "before 5m 0s. Lower its --stuck-after" in fired.annotations[0]["description"]
 
 
-@pytest.mark.parametrize("known", [kinds.ALERTS[1:], []], ids=["one alert is new", "it judges none"])
-def test_rules_that_are_newer_than_their_exporter_say_so(pod, monkeypatch, known):
-    monkeypatch.setattr(kinds, "ALERTS", known)
+@pytest.mark.parametrize("unknown", [{"ControllerDown"}, set(assembly.ALERTS)], ids=["one", "all"])
+def test_rules_that_are_newer_than_their_exporter_say_so(pod, unknown):
     wait(6, pod)
+    pod.samples = {series: at for series, at in pod.samples.items() if dict(series).get("alert") not in unknown}
     (fired,) = run(pod)
     assert fired.annotations[0]["summary"] == "kube-vitals is older than its alerting rules"

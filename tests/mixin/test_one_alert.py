@@ -51,11 +51,11 @@ def test_an_effect_that_outlives_the_alert_that_fired_then_fires(world, pod):
     assert effect.annotations[0]["summary"].startswith("Leader lock ops/acme has expired")
 
 
-def test_an_alert_goes_on_firing_when_its_cause_is_found_and_then_names_it(world, pod):
-    operator = Operator(world)
-    operator.loses_its_lock()
+def test_an_alert_goes_on_firing_when_its_cause_is_found_and_then_names_it(clock, world, pod):
+    world.lock("ops/acme", age=20)
+    outage(with_controllers := sighted_world(clock))
     wait(12, pod)
-    operator.has(operator.pod(age=1000, waiting="CrashLoopBackOff", restarts=9, last=(30, 5, {"reason": "OOMKilled"})))
+    pod.world = with_controllers
     wait(10, pod)
     (fired,) = run(pod)
     assert spans([fired]) == [("LeaseExpired", 10.5, None)]
