@@ -71,7 +71,7 @@ def test_the_mixins_defaults_are_the_exporters(world):
         if isinstance(value, str):
             value = mixin.evaluate(f"(import 'lib/duration.libsonnet').seconds('{value}')")
         assert value == threshold.default, name
-    for kind in assembly.KINDS.values():
+    for kind in assembly.KINDS:
         assert not kind.alert or CONFIG["alerts"][kind.alert]["severity"] == kind.severity
 
 

@@ -155,7 +155,7 @@ def test_an_incident_is_delivered_once_and_then_its_resolution(running):
 
 
 def test_the_walk_throughs_fix_ends_its_incident(running):
-    fix = re.search(r"^kubectl (.*)", (mixin.ROOT / "docs/walkthrough.md").read_text(), re.MULTILINE)[1]
+    fix = re.search(r"^kubectl (.*)", (mixin.ROOT / "docs/findings.md").read_text(), re.MULTILINE)[1]
     running.kubectl(*fix.split())
     running.wait_to_print(f"Over: Deployment {loading.NAMESPACE}/{loading.CONTROLLER}")
     address = re.search(rf"Incident: (\S+{loading.CONTROLLER})", running.output())[1]
