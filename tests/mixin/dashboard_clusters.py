@@ -3,8 +3,6 @@
 from pathlib import Path
 
 import msgspec
-from tests.audit.test_renewals import writer
-from tests.unit.test_inflight import crash_loop
 
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import AuditSettings
@@ -15,7 +13,9 @@ from tests.conftest import FakeClock
 from tests.mixin.recording import STEP, Recording
 from tests.operators import FakeOperator
 from tests.subjects.audit.events import Client, call_failure
+from tests.subjects.audit.test_renewals import writer
 from tests.subjects.loads.loads import EPOCH, LoadWorld
+from tests.subjects.loads.test_loads import crash_loop
 from tests.subjects.webhooks.test_webhooks import FAILED, NAME, counters, failed_create, serve
 
 LENGTH = 600
