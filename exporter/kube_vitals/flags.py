@@ -166,7 +166,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _add_output_flag(command: argparse.ArgumentParser, *forms: str) -> None:
-    command.add_argument("-o", "--output", choices=forms, default=forms[0], help="(%(default)s)")
+    command.add_argument("-o", "--output", choices=forms, default=forms[0], help="the form of the output (%(default)s)")
 
 
 def _add_cluster_flags(command: argparse.ArgumentParser) -> None:
@@ -177,8 +177,8 @@ def _add_cluster_flags(command: argparse.ArgumentParser) -> None:
 
 def _add_log_flags(command: argparse.ArgumentParser, level: str) -> None:
     add = command.add_argument_group("logging").add_argument
-    add("--log.level", choices=logs.LEVELS, default=level, help="(%(default)s)")
-    add("--log.format", choices=("logfmt", "json"), default="logfmt", help="(%(default)s)")
+    add("--log.level", choices=logs.LEVELS, default=level, help="the least level to log (%(default)s)")
+    add("--log.format", choices=("logfmt", "json"), default="logfmt", help="the form of log lines (%(default)s)")
 
 
 def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -> None:
@@ -227,7 +227,7 @@ def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -
     )
     add("--informer.expect", **_TYPES, help="types that must be served and listable")
     add("--informer.probe", **_TYPES, help="types to time with a full list, as a controller would make it")
-    add("--informer.probe-interval", **_INTERVAL, default="15m", help="(%(default)s)")
+    add("--informer.probe-interval", **_INTERVAL, default="15m", help="how often to probe (%(default)s)")
     add("--webhook.probe-tls", action="store_true", help="verify each webhook Service's certificate by a handshake")
     add(
         "--stuck-after",
@@ -253,13 +253,18 @@ def _add_serving_flags(command: argparse.ArgumentParser) -> None:
         help="labels that an alert takes from its workload, or else from its namespace; '' for none (team)",
     )
     add = command.add_argument_group("web").add_argument
-    add("--web.listen-address", **_ADDRESS, default=":8080", help="(%(default)s)")
+    add(
+        "--web.listen-address",
+        **_ADDRESS,
+        default=":8080",
+        help="where the metrics and the status page are served (%(default)s)",
+    )
     add(
         "--web.telemetry-path",
         type=_matching(r"/[\w./~-]*", "a path such as /metrics"),
         default="/metrics",
         metavar="PATH",
-        help="(%(default)s)",
+        help="where the metrics are (%(default)s)",
     )
     add("--web.config.file", **_FILE, help="TLS and basic auth, in the exporter-toolkit's format")
     add = command.add_argument_group("audit stream").add_argument

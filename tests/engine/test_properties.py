@@ -1,6 +1,6 @@
 """What holds for any cluster, and for any links."""
 
-from copy import deepcopy
+from collections import deque
 from graphlib import TopologicalSorter
 
 from hypothesis import given
@@ -86,24 +86,28 @@ def test_the_report_does_not_depend_on_the_order_of_its_input(objects, random):
     assert staged(random.sample(objects, len(objects))).report() == staged(objects).report()
 
 
-def state_of(value):
-    """Objects as plain data, so that two copies compare equal."""
+def state_of(value, seen):
+    """A copy as plain data, in which each object is spelt out once."""
     if isinstance(value, dict):
-        return {key: state_of(item) for key, item in value.items() if key not in ("_board", "_is_required")}
-    if hasattr(value, "__slots__") and not isinstance(value, tuple):
-        return [state_of(getattr(value, name)) for name in value.__slots__]
-    if isinstance(value, list):
-        return list(map(state_of, value))
-    return state_of(vars(value)) if hasattr(value, "__dict__") else value
+        # `_latest_index` only remembers the work of the last read.
+        return {key: state_of(item, seen) for key, item in value.items() if key != "_latest_index"}
+    if isinstance(value, list | tuple | deque):
+        return [state_of(item, seen) for item in value]
+    if callable(value) or not hasattr(value, "__dict__"):
+        return repr(value)
+    if id(value) in seen:
+        return id(value)
+    seen.add(id(value))
+    return state_of(vars(value), seen)
 
 
 @given(CLUSTERS)
 def test_reading_changes_no_state(objects):
     world = staged(objects)
-    before = deepcopy(state_of(world.vitals))
+    before = state_of(world.vitals, set())
     world.report()
     world.scrape()
-    assert state_of(world.vitals) == before
+    assert state_of(world.vitals, set()) == before
 
 
 NODES = st.integers(0, 7)

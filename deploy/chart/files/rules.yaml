@@ -87,39 +87,39 @@ groups:
           ) >= time()
       - record: subject:kubevitals_alert:due
         expr: |
-          (subject:kubevitals_alert:due and subject:kubevitals_alert:wanted unless on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back)
+          (subject:kubevitals_alert:due and subject:kubevitals_alert:wanted unless ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:held_back)
           or subject:kubevitals_alert:wanted * 0 + time() + on (alert) group_left () max by (alert) (alert:kubevitals_setting:value{setting="for", key=""})
       - record: subject:kubevitals_alert:rank
         expr: |
-          (subject:kubevitals_alert:position and on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:wanted) / 1e6 + 1e-6
+          (subject:kubevitals_alert:position and ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:wanted) / 1e6 + 1e-6
           + on (alert) group_left () max by (alert) (alert:kubevitals_setting:value{setting="grade", key=""})
       - record: subject:kubevitals_alert:speaking
         expr: |
-          floor(subject:kubevitals_alert:rank and on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:firing_until)
+          floor(subject:kubevitals_alert:rank and ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:firing_until)
           or floor(bottomk by (cluster, incident) (1,
-            floor(subject:kubevitals_alert:rank and on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:firing_until)
-            or (subject:kubevitals_alert:rank and on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:due <= time())
+            floor(subject:kubevitals_alert:rank and ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:firing_until)
+            or (subject:kubevitals_alert:rank and ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:due <= time())
           ))
       - record: subject:kubevitals_alert:held_back
         expr: |
           subject:kubevitals_alert:rank >= on (cluster, incident) group_left () min by (cluster, incident) (subject:kubevitals_alert:speaking)
-          unless on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:speaking
+          unless ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:speaking
       - record: subject:kubevitals_alert:firing_until
         expr: |
           (
             (subject:kubevitals_alert:due <= time() or subject:kubevitals_alert:due and subject:kubevitals_alert:firing_until)
-            unless on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back
+            unless ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:held_back
           ) * 0 + time() + on (alert) group_left () max by (alert) (alert:kubevitals_setting:value{setting="keepFiringFor", key=""})
           or subject:kubevitals_alert:firing_until >= time()
       - record: subject:kubevitals_alert:worded
         expr: |
           (
-            (subject:kubevitals_alert:wanted unless on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back)
-            * on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident, title, details, next) topk by (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1,
+            (subject:kubevitals_alert:wanted unless ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:held_back)
+            * ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) group_left (incident, title, details, next) topk without (incident, title, details, next, api_resource, @@ownerLabels@@) (1,
               subject:kubevitals_alert:text
-              * on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) group_left (incident) topk by (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (1, subject:kubevitals_alert:position) ^ 0
+              * ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) group_left (incident) topk without (incident, title, details, next, api_resource, @@ownerLabels@@) (1, subject:kubevitals_alert:position) ^ 0
             )
-            or on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) (subject:kubevitals_alert:wanted unless on (cluster, alert, @@namespaceLabel@@, workload_kind, workload, lease, lock, webhook, phase, configuration, binding, source, controller, group, version, resource, finalizer, name) subject:kubevitals_alert:held_back) * 1
+            or ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) (subject:kubevitals_alert:wanted unless ignoring (incident, title, details, next, api_resource, @@ownerLabels@@) subject:kubevitals_alert:held_back) * 1
           ) * 0 + time()
   - name: kube-vitals-controllers
     rules:

@@ -22,7 +22,7 @@ def audited_renewals(survey: Survey) -> Iterator[Remark]:
             mean = text.duration(audited.recent_mean)
             yield Remark(detection, f"the audit stream shows {mean} a renewal inside the API server")
         if audited and audited.last_failure:
-            yield Remark(detection, f"the last failed renewal: {audited.last_failure}")
+            yield Remark(detection, f"the last failed renewal: {text.quoted(audited.last_failure)}")
 
 
 def audited_calls(survey: Survey) -> Iterator[Remark]:

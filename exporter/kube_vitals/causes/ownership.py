@@ -49,7 +49,7 @@ def _owner_as_cause(
     if health.state is State.UNKNOWN:
         yield Remark(effect, f"its controller is likely {controller.workload}, whose pods cannot be seen")
         return
-    state = "starting" if health.state is State.STARTING else "running"
+    state = health.state
     yield Remark(effect, f"its controller is likely {controller.workload}, which is {state}: {owner.why}")
     yield from (Remark(effect, line) for line in survey.once(_absent_types).get(controller, ()))
     if controller.rights.allows(UPDATE, type_, found.namespace, found.name):

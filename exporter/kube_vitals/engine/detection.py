@@ -17,7 +17,10 @@ _BUILT_IN = NAMESPACED | CLUSTER_SCOPED
 
 
 class Words(NamedTuple):
-    """All but the evidence also goes into alerts' labels: no quoted message there, and no age or count that ticks."""
+    """All but the evidence also goes into alerts' labels: no quoted message there, and no age or count that ticks.
+
+    In the evidence, and in a `Remark`, a message from the cluster is marked with `text.quoted`.
+    """
 
     summary: str
     # A read-only command.

@@ -108,6 +108,8 @@ class Finding:
     # Unix time.
     since: float | None
     evidence: Sequence[str]
+    # The same, less the messages that it quotes from the cluster.
+    public_evidence: Sequence[str]
     # The first is the one whose incident it belongs to.
     causes: Sequence[Cause] = field(repr=False)
     advice: str

@@ -1,6 +1,10 @@
 """Turn links into a graph with no cycle, in which no cause begins after its effect.
 
 Nothing here recurses, and the result does not depend on the order of the links.
+
+A cause may not begin after its effect; one with no known start cannot have begun before its object was created. The
+exception: a namespace, CRD, owner or claim waits for other objects, which count as its cause although their deletion
+began later, because they held it from the start.
 """
 
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""Group a cause graph into incidents, and share the report's room between them."""
+"""Group a cause graph into incidents, and share the report's room between them.
+
+A finding with several causes belongs to the incident of its surest; between equally sure ones the gravest wins, then
+the oldest. Every incident gets room for its root before any gets a second finding.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass

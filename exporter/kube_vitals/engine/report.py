@@ -131,6 +131,7 @@ class _Evaluation:
                 # When it was first seen is no start, if what it caused is older.
                 if since and since > earliest_effect.get(node, since) + CLOCK_SLACK:
                     since = None
+            evidence = [*words.evidence, *remarks]
             findings[node] = Finding(
                 node.kind.name,
                 node.severity,
@@ -138,7 +139,8 @@ class _Evaluation:
                 words.summary,
                 words.next_step,
                 since,
-                [*words.evidence, *remarks],
+                [text.with_quotes(line) for line in evidence],
+                [text.without_quotes(line) for line in evidence],
                 [Cause(findings[link.cause], link.why, link.likely) for link in links if link.cause in findings],
                 words.advice,
                 identity(*node.key),

@@ -10,13 +10,12 @@ from kube_vitals.kube import protobuf
 from kube_vitals.kube.errors import StreamError
 from kube_vitals.kube.framing import Framer, LengthFramer, LineFramer
 from kube_vitals.model.cache import Key
-from kube_vitals.model.dated import DatedObject
 from kube_vitals.model.lifelong_locks import LifelongLock, OwnedMeta, OwnedObject
 from kube_vitals.model.objects import LEADER_ANNOTATION, Object, Schema
 from kube_vitals.model.records import LockRecord, Marked, Terminating
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Object | DatedObject)
+S = TypeVar("S", bound=Schema)
 
 # What a codec raises for bytes that are not what they should be. msgspec's errors are ValueErrors.
 DECODE_ERRORS = (ValueError, OverflowError, RecursionError, DecodeError)

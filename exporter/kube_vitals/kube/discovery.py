@@ -19,10 +19,15 @@ _ACCEPT = f"{_AGGREGATED.format('v2')},{_AGGREGATED.format('v2beta1')},applicati
 _TIMEOUT = 10.0
 
 
+class _Kind(Schema, frozen=True):
+    kind: str = ""
+
+
 class _Resource(Schema, frozen=True):
-    # Aggregated discovery has the first two fields, the older form the next three.
+    # Aggregated discovery has the first three fields, the older form the next three.
     resource: str = ""
     scope: str = ""
+    response_kind: _Kind | None = None
     name: str = ""
     kind: str = ""
     namespaced: bool = False
@@ -135,7 +140,10 @@ class Discoverer:
 def _watchable(group: str, version: str, resources: Iterable[_Resource]) -> list[ServedType]:
     return [
         ServedType(
-            ResourceType(group, entry.resource or entry.name), version, entry.namespaced or entry.scope == "Namespaced"
+            ResourceType(group, entry.resource or entry.name),
+            version,
+            entry.namespaced or entry.scope == "Namespaced",
+            entry.response_kind.kind if entry.response_kind else entry.kind,
         )
         for entry in resources
         if {"list", "watch"} <= set(entry.verbs or ()) and "/" not in entry.name

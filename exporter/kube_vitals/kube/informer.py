@@ -13,6 +13,7 @@ from kube_vitals.kube.codecs import DECODE_ERRORS, LIST_END, Codec
 from kube_vitals.kube.errors import ApiError, StreamError, UnreadableError
 from kube_vitals.kube.listing import PAGE_SIZE, pages
 from kube_vitals.kube.pacing import Gate, backoff
+from kube_vitals.kube.peeking import Change
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.sync import Reason
 
@@ -36,7 +37,7 @@ class Observer(Protocol):
     def listed(self) -> None:
         """The cache was replaced. Changes before this may have been missed."""
 
-    def changed(self, key: Key) -> None:
+    def changed(self, change: Change) -> None:
         """An object changed, kept or not."""
 
 
@@ -166,7 +167,8 @@ class Informer(Generic[T]):
             raise ApiError(Reason.OTHER, "the server ends each watch at once")
 
     async def _read(self, exchange: Exchange, watching: Callable[[], None]) -> None:
-        framer, decode = self._codec.stream(exchange.response.content_type)
+        content_type = exchange.response.content_type
+        framer, decode = self._codec.stream(content_type)
         fresh: Cache[T] | None = Cache() if self._version is None else None
         if fresh is None:
             watching()
@@ -177,7 +179,7 @@ class Informer(Generic[T]):
                     self._apply(self.cache, kind, key, item)
                     self._version = version or self._version
                     for observer in self._observers if kind != "BOOKMARK" else ():
-                        observer.changed(key)
+                        observer.changed(Change(kind, key, content_type, frame))
                 elif kind == LIST_END:
                     self._swap_in(fresh, version)
                     fresh = None
@@ -287,5 +289,16 @@ class OnChange:
     def listed(self) -> None:
         self._notify()
 
-    def changed(self, key: Key) -> None:
+    def changed(self, change: Change) -> None:
         self._notify()
+
+
+class Relay:
+    """An observer that needs only the key of what changed."""
+
+    def __init__(self, listed: Callable[[], None], changed: Callable[[Key], None]) -> None:
+        self.listed = listed
+        self._changed = changed
+
+    def changed(self, change: Change) -> None:
+        self._changed(change.key)

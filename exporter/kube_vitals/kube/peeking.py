@@ -1,7 +1,7 @@
-"""Metadata codecs that also tell someone about the objects that they pass over, so that one watch has two uses."""
+"""Ways to look at the objects that a metadata watch passes over, so that one watch has several uses."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -10,6 +10,7 @@ from kube_vitals.kube.codecs import MetadataCodec, Page, WatchEvent
 from kube_vitals.kube.framing import Framer
 from kube_vitals.model.cache import Key
 from kube_vitals.model.dated import DatedMeta, DatedObject, Writes, unix
+from kube_vitals.model.lifelong_locks import NamedOwner
 from kube_vitals.model.records import Marked
 
 
@@ -19,6 +20,23 @@ class _Items(msgspec.Struct):
 
 class _Event(msgspec.Struct):
     object: DatedObject
+
+
+class Change(NamedTuple):
+    """One event of a watch, after its first list. Never keep one: it holds the event's bytes."""
+
+    # ADDED, MODIFIED or DELETED.
+    kind: str
+    key: Key
+    content_type: str
+    frame: bytes
+
+    def writes(self) -> Writes:
+        """This decodes the frame, so call it only for what stands out."""
+        gone = self.kind == "DELETED"
+        if self.content_type == protobuf.CONTENT_TYPE:
+            return _of_message(protobuf.parse_object(protobuf.split_watch_event(self.frame)[1]).body.metadata, gone)
+        return _of_json(msgspec.json.decode(self.frame, type=_Event).object.metadata, gone)
 
 
 class MarkerCodec(MetadataCodec):
@@ -72,11 +90,8 @@ class WritesCodec(MetadataCodec):
 
         def peek(frame: bytes) -> WatchEvent[Marked]:
             kind, _, key, _ = event = decode(frame)
-            if key[1] and content_type == protobuf.CONTENT_TYPE:
-                meta = protobuf.parse_object(protobuf.split_watch_event(frame)[1]).body.metadata
-                self._seen(key, _of_message(meta, kind == "DELETED"))
-            elif key[1]:
-                self._seen(key, _of_json(msgspec.json.decode(frame, type=_Event).object.metadata, kind == "DELETED"))
+            if key[1]:
+                self._seen(key, Change(kind, key, content_type, frame).writes())
             return event
 
         return framer, peek
@@ -92,9 +107,11 @@ def _json_items(items: Iterable[msgspec.Raw]) -> Iterable[DatedMeta]:
 
 def _of_message(meta: Any, gone: bool) -> Writes:
     entries = [(entry.manager, entry.time.seconds, entry.fields.raw) for entry in meta.managed]
-    return Writes(meta.created.seconds, meta.generation, gone or meta.HasField("deleted"), entries)
+    owner = next((NamedOwner(each.kind, each.uid, each.name) for each in meta.owners), None)
+    return Writes(meta.created.seconds, meta.generation, gone or meta.HasField("deleted"), entries, owner)
 
 
 def _of_json(meta: DatedMeta, gone: bool) -> Writes:
     entries = [(entry.manager, unix(entry.time) or 0, bytes(entry.fields_v1)) for entry in meta.managed_fields]
-    return Writes(unix(meta.creation_timestamp) or 0, meta.generation, gone or bool(meta.deletion_timestamp), entries)
+    created, owner = unix(meta.creation_timestamp) or 0, next(iter(meta.owner_references), None)
+    return Writes(created, meta.generation, gone or bool(meta.deletion_timestamp), entries, owner)

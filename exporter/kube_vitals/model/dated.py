@@ -43,6 +43,7 @@ class Writes(NamedTuple):
     deleted: bool
     # (field manager, Unix time, fieldsV1)
     entries: list[tuple[str, float, bytes]]
+    owner: NamedOwner | None = None
 
 
 def unix(time: datetime | None) -> float | None:

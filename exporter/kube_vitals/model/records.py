@@ -1,4 +1,11 @@
-"""What is kept of terminating objects and leader locks, once the response they came in is gone."""
+"""What is kept of terminating objects and leader locks, once the response they came in is gone.
+
+Which records are locks: client-go and the Java client write every field. Coordinated election has a strategy and no
+acquireTime. The Python client has no leaseTransitions, so its Lease counts once renewed for a second, and its legacy
+lock has local times. fabric8's legacy lock has leaseDuration ("PT15S" or 15.000000000), and its release removes the
+holder. kubert's release leaves only leaseTransitions. Heartbeats, API server identities, empty records, presence
+markers (named after their holder) and mutexes are no locks.
+"""
 
 import json
 import sys

@@ -47,6 +47,7 @@ class ServedType(NamedTuple):
     type: ResourceType
     version: str
     namespaced: bool
+    kind: str = ""
 
     def path(self, namespace: str = "") -> str:
         root = f"/apis/{self.type.group}" if self.type.group else "/api"

@@ -3,6 +3,9 @@
 import re
 
 _SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+# A noncharacter, which no name in the API holds.
+_QUOTE_MARK = "\ufdd0"
+WITHHELD = "[message withheld]"
 _DURATION_PART = r"(\d+(?:\.\d+)?)(ms|s|m|h|d|w)"
 
 
@@ -49,3 +52,16 @@ def printable(text: str) -> str:
 
 def shortened(text: str, limit: int = 400) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quoted(message: str) -> str:
+    """Marks a message from the cluster within a line of evidence. It may hold anything, so not every reader gets it."""
+    return f"{_QUOTE_MARK}{message.replace(_QUOTE_MARK, '')}{_QUOTE_MARK}"
+
+
+def with_quotes(line: str) -> str:
+    return line.replace(_QUOTE_MARK, "")
+
+
+def without_quotes(line: str) -> str:
+    return WITHHELD.join(line.split(_QUOTE_MARK)[::2])

@@ -32,6 +32,11 @@ class Context:
     crd_observers: list[Observer] = field(default_factory=list)
     # Each is asked, when a type's metadata watch starts, whether it wants to share it.
     sharers: list[Callable[[ResourceType], Share | None]] = field(default_factory=list)
+    # Each is asked for an observer of a type, whoever watches that type.
+    observers: list[Callable[[ResourceType], Observer | None]] = field(default_factory=list)
+
+    def observers_of(self, type_: ResourceType) -> list[Observer]:
+        return [observer for make in self.observers if (observer := make(type_))]
 
     def tasks(self) -> Tasks[Any]:
         return Tasks(self.vitals.task_crashes)

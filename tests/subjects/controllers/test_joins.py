@@ -102,7 +102,7 @@ def test_a_controller_that_loses_all_its_rights_stays_one_and_the_loss_is_named(
     grant(world, "ops", "acme")
     clock.advance(60)
     operator.crash_loop()
-    assert "lost the right to list/watch/update/patch widgets.acme.io" in "\n".join(
+    assert "lost the right to list/watch/create/update/patch widgets.acme.io" in "\n".join(
         world.report()["findings"][0]["evidence"]
     )
 

@@ -9,7 +9,7 @@ from kube_vitals.outputs.latest import LatestReport
 
 SECTION = Section(
     "Findings and incidents",
-    "These mirror [the report](check.md). Where a finding is about many objects, `name` is empty or ends in `*`.",
+    "These mirror [the report](findings.md). Where a finding is about many objects, `name` is empty or ends in `*`.",
 )
 
 _OBJECT = (*TYPE, "namespace", "name")

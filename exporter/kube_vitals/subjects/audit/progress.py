@@ -5,6 +5,10 @@ minute later. The same process may also list the collection directly, and that m
 
 A streaming list leaves no mark when it is complete. It counts as a sync only once something proves that: the client
 resumes from the version that it got, or the API server's list of requests in flight says so.
+
+A client that has never watched is known by client-go's way of listing, so another library's informer that fails from
+its start is missed, and a script that repeats exactly that request from one pod is taken for a crash loop. Attempts
+count per pod: one list from each of many pods is a CronJob.
 """
 
 import math

@@ -8,12 +8,12 @@ from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import Health
+from kube_vitals.subjects.controllers.rights import READ
 from kube_vitals.subjects.controllers.state import ControllerSignal
 
 _JUST_BEFORE = 3600
 # A running informer survives the loss of a right or a type, so the crash may wait for the next restart.
 _SEEN_BEFORE = 24 * 3600
-_READ = ("list", "watch")
 
 
 def changes(signal: ControllerSignal, controller: Controller, health: Health, now: float) -> list[str]:
@@ -52,7 +52,7 @@ def _edits(controller: Controller, since: float, now: float) -> Iterator[str]:
 
 def deleted_types(signal: ControllerSignal, controller: Controller, now: float, after: float) -> Iterator[str]:
     deleted = [(at, type_) for type_, at in signal.deleted_types.items() if at > after]
-    for at, type_ in sorted(pair for pair in deleted if controller.rights.names(_READ, pair[1]))[-2:]:
+    for at, type_ in sorted(pair for pair in deleted if controller.rights.names(READ, pair[1]))[-2:]:
         yield f"the CRD {type_}, which the role of {controller.workload} names, was deleted {ago(at, now)}"
 
 

@@ -158,7 +158,7 @@ class Controller:
             LostRight(verb, type_, grant.namespace, now)
             for grant in before.grants
             if grant not in rights.grants
-            for verb in ("list", "watch", "update", "patch")
+            for verb in ("list", "watch", "create", "update", "patch")
             for type_ in sorted(Rights((grant,)).named_types(verb))
             if before.allows((verb,), type_, grant.namespace)
         ]

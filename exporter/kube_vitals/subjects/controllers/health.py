@@ -1,4 +1,9 @@
-"""Whether a controller runs, from the status of its workload and its pods. One look is enough; history only adds."""
+"""Whether a controller runs, from the status of its workload and its pods. One look is enough; history only adds.
+
+A crash loop is three exits, the last run under 15 minutes; or up to three hours if the earlier runs were about as long.
+It is over once the container is Ready and has run 1.5 times as long as its failed runs plus 20 s, so the finding stays
+while it is briefly up. One crashing pod beside a working one is a note, unless it holds the locks.
+"""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -23,6 +28,11 @@ class State(StrEnum):
     RUNNING = "running"
     STARTING = "starting"
     UNKNOWN = "unknown"
+    # It runs, and does no good. Later subjects judge these.
+    FAILING = "failing"
+    FIGHTING = "fighting"
+    LOOPING = "looping"
+    THROTTLED = "throttled"
     # Each of the rest is also a finding, with `controller_` before its name.
     OOM_KILLED = "oom_killed"
     CRASHING = "crashing"
@@ -35,7 +45,7 @@ class State(StrEnum):
 
 class Health(NamedTuple):
     state: State
-    # One of a fixed set of words, listed in docs/controllers.md.
+    # One of a fixed set of words, listed in docs/signals.md.
     reason: str = ""
     since: float | None = None
     # The pod that shows the fault best, its container, and that container's last run.

@@ -1,4 +1,8 @@
-"""How much memory a Go controller needs at its peak to load a type into an informer."""
+"""How much memory a Go controller needs at its peak to load a type into an informer.
+
+Measured peaks. The controller manager with 48 MiB of Secrets: 88 MiB streaming, 146 to 185 MiB classic. Knative's net-
+istio with 286 MiB: 610 MiB streaming, 1,255 MiB classic.
+"""
 
 from typing import NamedTuple
 

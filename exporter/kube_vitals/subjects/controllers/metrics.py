@@ -12,7 +12,7 @@ from kube_vitals.subjects.controllers.verdicts import Verdict, verdicts_of
 
 SECTION = Section(
     "Controllers",
-    "[controllers.md](controllers.md) says what counts as a controller, and lists the states and reasons.",
+    "[Signals](signals.md#controllers) says what counts as a controller, and lists the states and reasons.",
 )
 
 CONTROLLER_INFO = Metric("controller_info", "gauge", (*WORKLOAD, "service_account"), "1 for each controller.")

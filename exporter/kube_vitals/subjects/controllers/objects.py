@@ -130,10 +130,3 @@ class ApiServiceSpec(Schema, frozen=True):
 
 class ApiServiceObject(DatedObject, frozen=True):
     spec: ApiServiceSpec = ApiServiceSpec()
-
-
-class ReconciledObject(DatedObject, frozen=True):
-    """A custom resource, whose parts can have any shape."""
-
-    spec: object = None
-    status: object = None

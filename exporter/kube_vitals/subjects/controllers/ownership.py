@@ -13,7 +13,7 @@ from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.holders import domain_in_lock, is_particular
-from kube_vitals.subjects.controllers.rights import UPDATE
+from kube_vitals.subjects.controllers.rights import READ, UPDATE
 
 CONTROLLER_MANAGERS_OWN = frozenset(
     (
@@ -26,7 +26,6 @@ CONTROLLER_MANAGERS_OWN = frozenset(
         "batch.kubernetes.io/job-tracking",
     )
 )
-_READ = ("list", "watch")
 _MOST_REMEMBERED = 5000
 # (finalizer, field manager)
 _AddedBy = tuple[tuple[str, str], ...]
@@ -82,7 +81,7 @@ class Ownership:
             one: Owner(one, f"{manager}, which it runs, {did}")
             for manager in sorted(filter(is_particular, managers))
             for one in self._by_program.get(manager, ())
-            if not one.rights.grants or one.rights.allows((*_READ, *UPDATE), type_, None) or _lost(one, type_)
+            if not one.rights.grants or one.rights.allows((*READ, *UPDATE), type_, None) or _lost(one, type_)
         }
         if writers:
             return list(writers.values())
@@ -120,7 +119,7 @@ class Ownership:
         yield [
             Owner(one, f"it watches {type_}, and no other controller's role names them")
             for one in naming
-            if finalizer and one.rights.names(_READ, type_) and (one in writing or managers & one.record.programs)
+            if finalizer and one.rights.names(READ, type_) and (one in writing or managers & one.record.programs)
         ]
         yield [
             Owner(one, f"its lock is named after {named}, the domain of the finalizer {finalizer}")

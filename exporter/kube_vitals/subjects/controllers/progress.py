@@ -40,7 +40,9 @@ def status_of(writes: Writes) -> tuple[float, str, Waiting | None]:
             # Where status is no subresource, one write can hold both. A spec can also hold a template with a status.
             has_status = has_status and not name.startswith(_DEPLOY_TOOLS) and _has_own_status(fields)
         if has_status and time >= written:
-            written, manager, reports_generation = time, name, b'"f:observedGeneration"' in fields
+            # Conditions that are an atomic list do not show their fields.
+            reports_generation = b'"f:observedGeneration"' in fields or b'"f:conditions":{}' in fields
+            written, manager = time, name
     if writes.deleted or not writes.entries:
         return written, manager, None
     if not written:

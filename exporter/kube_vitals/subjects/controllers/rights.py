@@ -8,6 +8,7 @@ from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import LEASES, ResourceType
 from kube_vitals.subjects.controllers.roles import ANY, Binding, Role, Rule
 
+READ = ("list", "watch")
 UPDATE = ("update", "patch")
 _WRITE = ("create", *UPDATE, "delete", "deletecollection")
 # Creating these changes nothing. Exporters and proxies do it to authenticate their callers.

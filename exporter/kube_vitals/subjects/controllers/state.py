@@ -1,6 +1,6 @@
 """The controllers signal: what its input writes, and what everything else reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from kube_vitals.engine.gaps import Gap, listing
 from kube_vitals.engine.signal import Signal, Watch
@@ -14,6 +14,7 @@ from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import Settings
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.directory import MAX_WORKLOADS, Directory
+from kube_vitals.subjects.controllers.health import Health
 from kube_vitals.subjects.controllers.load_memory import InterruptedLoad
 from kube_vitals.subjects.controllers.ownership import Owner
 from kube_vitals.subjects.controllers.progress import StatusWrites
@@ -53,6 +54,8 @@ class ControllerSignal(Signal):
         self.settings, self.clock = settings, clock
         # What a user was loading when its run, with this start and end, died. The loads subject fills this in.
         self.load_of_run: Callable[[str, float, float], InterruptedLoad | None] = lambda user, started, ended: None
+        # Later subjects add to this. Each gives the controllers that run, but in its view do no good.
+        self.work_judges: list[Callable[[], Mapping[Controller, Health]]] = []
         self.started = clock.now()
         scope = self._scope = settings.scope
         self.directory = Directory(scope)

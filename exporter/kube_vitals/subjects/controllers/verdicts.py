@@ -1,6 +1,9 @@
-"""Each controller's state, with what it owns and what waits for it."""
+"""Each controller's state, with what it owns and what waits for it.
 
-from collections import defaultdict
+A pod on an unreachable node may still be running, so a leader-for-life lock that it holds is not reported.
+"""
+
+from collections import ChainMap, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +14,10 @@ from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import Health, State, judge
 from kube_vitals.subjects.controllers.holders import holding_pod
+from kube_vitals.subjects.controllers.losses import felt_losses
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.progress import Waiting
-from kube_vitals.subjects.controllers.rights import UPDATE
+from kube_vitals.subjects.controllers.rights import READ, UPDATE
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.leases.state import LeaseVerdict
 from kube_vitals.subjects.leases.state import State as LockState
@@ -79,6 +83,7 @@ class _Judge:
             self._webhooks[webhook.service].append(webhook)
         self._holds = self._gather_holds()
         self._stalls = self._gather_stalls()
+        self._useless = ChainMap(*(dict(judge_work()) for judge_work in signal.work_judges))
 
     def verdicts(self) -> list[Verdict]:
         """A removed controller is listed only while something still waits for it."""
@@ -101,6 +106,7 @@ class _Judge:
         if verdict.health.state is State.OOM_KILLED:
             verdict.health = self._with_load(controller, verdict.health)
         if verdict.health.state is State.RUNNING:
+            verdict.health = self._useless.get(controller, verdict.health)
             self._check_work(verdict)
         if seen and controller.live_pods():
             verdict.dead_holders = [DeadHolder(*held) for held in controller.lifelong_locks.items() if held[1].finished]
@@ -128,8 +134,11 @@ class _Judge:
         if stall and self._now - ready_since >= self._stuck_after:
             since = min(waiting.since for waiting in stall.waiting.values())
             verdict.stall, verdict.health = stall, Health(State.STALLED, "no_status", since, type=stall.type)
-            if lost := next((lost for lost in controller.lost_rights if lost.type == stall.type), None):
-                verdict.health = verdict.health._replace(state=State.FORBIDDEN, reason=lost.verb)
+            # Without one of its informers, a controller may do nothing at all.
+            hindering = [lost for lost in controller.lost_rights if lost.type == stall.type]
+            hindering += [lost for lost in felt_losses(controller) if lost.verb in READ]
+            if hindering:
+                verdict.health = Health(State.FORBIDDEN, hindering[0].verb, since, type=hindering[0].type)
 
     def _with_load(self, controller: Controller, health: Health) -> Health:
         if load := self._signal.interrupted_load(controller):

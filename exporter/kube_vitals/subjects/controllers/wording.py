@@ -52,7 +52,8 @@ def _not_running(survey: Survey, verdict: Verdict) -> Words:
     trouble, advice = _OBSTACLES[health.reason]
     evidence = [f"it wants {text.count(controller.record.wanted, 'pod')}, and none is Ready"]
     if health.detail:
-        evidence.append(f"pod {health.pod.name}: {health.detail}" if health.pod else health.detail)
+        detail = text.quoted(health.detail)
+        evidence.append(f"pod {health.pod.name}: {detail}" if health.pod else detail)
     if blocks_itself(verdict):
         trouble = "its own webhook refuses its pods"
         advice = "It cannot come back by itself. Exempt its namespace from the webhook, or let the webhook fail open."
@@ -77,10 +78,9 @@ def _forbidden(survey: Survey, verdict: Verdict) -> Words:
         evidence = [f"no role lets {account} update or patch {type_.ref(namespace, barred.objects[0].name)}", by_roles]
     elif verdict.stall:
         namespace = min(verdict.stall.waiting)[0]
-        summary, evidence = (
-            f"likely may not {verb} {type_}, which get no status",
-            [*_waiting(survey, verdict), by_roles],
-        )
+        waiting = "which" if type_ == verdict.stall.type else f"and its {verdict.stall.type}"
+        summary = f"likely may not {verb} {type_}, {waiting} get no status"
+        evidence = [*_waiting(survey, verdict), by_roles]
     else:
         summary = f"crashes, because it may not {verb} {type_}"
         evidence = [*runs(survey, verdict), "its last words hold the API server's refusal"]

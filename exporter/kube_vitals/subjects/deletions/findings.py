@@ -123,7 +123,7 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
     elif kind is kinds.NAMESPACE_STUCK:
         summary = f"{subject} stuck in Terminating"
         conditions = survey.once(namespace_conditions)[found.name]
-        evidence += [f"{reason}: {text.shortened(message)}" for reason, message in conditions.items()]
+        evidence += [f"{reason}: {text.quoted(text.shortened(message))}" for reason, message in conditions.items()]
     elif kind is kinds.FINALIZER_STUCK:
         summary = f"{subject} held by the finalizer {', '.join(found.finalizers)}"
     else:
@@ -153,9 +153,9 @@ def _own_words(survey: Survey, found: Terminating, whose: str) -> Iterator[str]:
         return
     if event := explanation.event:
         ago = text.duration(max(0, survey.now - event.time))
-        yield f"{whose} newest Warning Event, {ago} ago: {event.heading}: {event.message}"
+        yield f"{whose} newest Warning Event, {ago} ago: {event.heading}: {text.quoted(event.message)}"
     if condition := explanation.condition:
-        yield f"{whose} condition {condition.heading}: {condition.message}"
+        yield f"{whose} condition {condition.heading}: {text.quoted(condition.message)}"
     if explanation.failure:
         yield f"{whose} Events and conditions could not all be read: {explanation.failure.reason}"
 
@@ -173,5 +173,5 @@ def _claim_user_words(survey: Survey, ref: ObjectRef, pod: Pod) -> Words:
 
 def _content_words(survey: Survey, ref: ObjectRef, number: int, blocked_by: dict[str, str]) -> Words:
     summary = f"{text.roughly(number)} of {ref.type}, a type that is not covered, remain in {ref.namespace}"
-    evidence = [text.shortened(blocked_by.get("finalizers_remaining") or blocked_by["content_remaining"])]
+    evidence = [text.quoted(text.shortened(blocked_by.get("finalizers_remaining") or blocked_by["content_remaining"]))]
     return Words(summary, survey.kubectl.get(ref), evidence)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from kube_vitals.engine.detection import Detection, Survey, Words
+from kube_vitals.model import text
 from kube_vitals.model.resources import ATTACHMENTS, CLAIMS, VOLUMES, ObjectRef
 from kube_vitals.model.sync import Failure
 from kube_vitals.subjects.deletions import kinds
@@ -40,7 +41,7 @@ def bound_claims(survey: Survey) -> Iterator[Detection[BoundClaim]]:
 def attachment_evidence(attachment: Attachment) -> list[str]:
     volume = f"the volume {attachment.volume}" if attachment.volume else "an inline volume"
     lines = [f"it attaches {volume} to the node {attachment.node}, through {attachment.attacher}"]
-    return lines + ([f"its detachError: {attachment.detach_error}"] if attachment.detach_error else [])
+    return lines + ([f"its detachError: {text.quoted(attachment.detach_error)}"] if attachment.detach_error else [])
 
 
 def _attachment_words(survey: Survey, ref: ObjectRef, attachment: Attachment) -> Words:

@@ -23,7 +23,7 @@ def not_syncing(survey: Survey, row: InformerRow) -> Words:
     failure, struggle = row.state.failure, survey.once(struggles).get((row.controller, row.type))
     advice = ""
     if failure:
-        trouble, evidence = f"fails: {failure.reason}", [failure.message]
+        trouble, evidence = f"fails: {failure.reason}", [text.quoted(failure.message)]
         if failure.reason is Reason.TIMEOUT and row.source not in OWN_SOURCES:
             advice = f"Update the controller to client-go 0.35, which streams its lists; or {loading_less(row.type)}."
     else:

@@ -3,6 +3,9 @@
 A holder stamps the time, sends the renewal, waits for the answer and then sleeps a fixed period. So the interval
 between two stamps is that period plus the time that the first renewal took, all on one clock. A holder that renews
 at a fixed rate keeps its interval however slow it is, and is measured by how late its writes arrive instead.
+
+A holder that was slow before it was first seen is known by its default period. A healthy holder with a longer period is
+taken for slow if its clock is behind by just the difference.
 """
 
 from collections import deque

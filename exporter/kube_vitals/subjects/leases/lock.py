@@ -1,4 +1,8 @@
-"""The history of one leader lock. It is judged by the changes that were seen, never by its holder's clock."""
+"""The history of one leader lock. It is judged by the changes that were seen, never by its holder's clock.
+
+Only a lock that is first seen takes its age from the record: the API server's time less the newest managedFields time,
+or renewTime if that is later but not in the future.
+"""
 
 from collections import deque
 from typing import Literal

@@ -1,4 +1,8 @@
-"""All leader locks, and the state of each."""
+"""All leader locks, and the state of each.
+
+A lock that the user requires is never abandoned. The two defaults are treated more gently: one that never existed makes
+no series, and one that was already past --lease.abandoned-after when first seen is abandoned.
+"""
 
 import re
 from collections.abc import Iterator

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from kube_vitals.kube.codecs import Codec, MetadataCodec
 from kube_vitals.kube.errors import ApiError
-from kube_vitals.kube.informer import Informer
+from kube_vitals.kube.informer import Informer, Relay
 from kube_vitals.kube.listing import read_one
 from kube_vitals.model.cache import Cache
 from kube_vitals.model.objects import Lease
@@ -22,7 +22,8 @@ _TICK = 0.5
 @asynccontextmanager
 async def running(context: Context) -> AsyncIterator[None]:
     async with context.tasks() as tasks:
-        tasks.start("leases", LockWatches(context, context.vitals.of(LeaseSignal)).run)
+        # Made in the task, by when every subject has added its observers.
+        tasks.start("leases", lambda: LockWatches(context, context.vitals.of(LeaseSignal)).run())
         yield
 
 
@@ -57,7 +58,7 @@ class LockWatches:
                 feed.cache,
                 context.signal_gate,
                 selectors={"fieldSelector": f"metadata.namespace!={NODE_LEASE_NAMESPACE}"} if type_ == LEASES else None,
-                observers=[feed],
+                observers=[Relay(feed.listed, feed.changed), *context.observers_of(type_)],
             )
             for (type_, namespace), feed in signal.feeds.items()
         }

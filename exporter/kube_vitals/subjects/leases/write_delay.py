@@ -1,4 +1,9 @@
-"""How much later than usual a holder's writes arrive. The clocks need not agree, only keep their difference."""
+"""How much later than usual a holder's writes arrive. The clocks need not agree, only keep their difference.
+
+A fixed-rate holder is known by fabric8's record, by a field manager that starts with fabric8 or kubert, or once a write
+arrives late and the next stamp is on time. For these, a watch that lags steadily looks like latency, and slow answers
+are unseen. Before Kubernetes 1.25 only fabric8 and kubert are recognised.
+"""
 
 import math
 from typing import NamedTuple

@@ -77,7 +77,10 @@ class Attempt:
     def looks_like_a_load(self) -> bool:
         """A client that lists again and again is seen with pauses, or for longer than any paged list can last."""
         paged_too_long = self.requests > 1 and self.request.arrived - self.began > _LONGEST_PAGING
-        return self.seen_for >= SHORTEST_LOAD and self.gaps <= 2 * self.sightings and not paged_too_long
+        # A request that has only waited in a queue loads nothing.
+        return (
+            self.executed and self.seen_for >= SHORTEST_LOAD and self.gaps <= 2 * self.sightings and not paged_too_long
+        )
 
     @property
     def longest_pause(self) -> float:

@@ -23,9 +23,26 @@ class BulkRead(NamedTuple):
     arrived: float
 
 
+class Seat(NamedTuple):
+    """A request at one priority level. `arrived` is a Unix time."""
+
+    level: str
+    user: str
+    arrived: float
+
+
+class Write(NamedTuple):
+    user: str
+    type: ResourceType
+
+
 class Page(NamedTuple):
     """One answer. Its times are Unix times on the clock of the API server that gave it."""
 
     at: float
     executing: frozenset[BulkRead]
     queued: frozenset[BulkRead] = frozenset()
+    # Requests of any verb and any client that wait, and those that are served at the same levels.
+    waiting: tuple[Seat, ...] = ()
+    served: tuple[Seat, ...] = ()
+    writes: tuple[Write, ...] = ()

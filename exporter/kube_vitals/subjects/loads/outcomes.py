@@ -1,4 +1,9 @@
-"""Decides what became of an attempt. A row goes whether the load succeeded or not, so other evidence must tell."""
+"""Decides what became of an attempt. A row goes whether the load succeeded or not, so other evidence must tell.
+
+Without pods the histogram alone judges a stream. A service account's classic list cannot be told from a Job's, so it
+counts only if it keeps timing out. A list of the controller manager or scheduler is a sync if it is not begun again
+within 90 s.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """The inflight signal: pages in, informer states out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -40,6 +40,7 @@ class LoadSignal(Signal):
         self.accounts = accounts
         self._tracker = LoadTracker(self.accounts, self._keeps, self._sizes, self._settings.apiserver_metrics_interval)
         self.servers, self.refusals = self._tracker.servers, self._tracker.refusals
+        self.page_observers: list[Callable[[Page], None]] = []
         # Set while the page cannot be read.
         self.failure: Failure | None = None
         self._read_at: float | None = None
@@ -67,6 +68,8 @@ class LoadSignal(Signal):
         """`server` names the API server that answered, or is None if any may have."""
         self.failure, self._read_at = None, self._clock.now()
         self._tracker.observe(server, page)
+        for observe in self.page_observers:
+            observe(page)
 
     def note_failure(self, failure: Failure) -> None:
         self.failure, self._tracker.complete_since = failure, None

@@ -137,7 +137,9 @@ class PolicySignal(Signal):
                 yield BrokenBinding(bound, problem, blocked)
             elif blocked := [failure for failure in bound.refused if self._still_holds(bound, failure, None)]:
                 error = blocked[0].policy
-                yield BrokenBinding(bound, Problem(error.reason, _OBSERVED[error.reason]), blocked, error.detail)
+                yield BrokenBinding(
+                    bound, Problem(error.reason, _OBSERVED[error.reason]), blocked, text.quoted(error.detail)
+                )
             elif (errors := self._recent_errors(bound)) >= _ERRORS_TO_REPORT:
                 detail = f"its expressions ended in an error for {text.count(errors, 'recent request')}"
                 yield BrokenBinding(bound, Problem("rule_errors", _OBSERVED["rule_errors"]), [], detail)

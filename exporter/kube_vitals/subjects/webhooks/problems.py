@@ -1,4 +1,9 @@
-"""Why a webhook cannot be called, read from its Service, its endpoints and its CA bundle."""
+"""Why a webhook cannot be called, read from its Service, its endpoints and its CA bundle.
+
+Aggregator routing uses only ready endpoints and refuses an ExternalName, and only some API servers can call a headless
+Service. So these forms are problems only while calls fail. A bundle that cert-manager or OpenShift is asked to inject
+is ca_invalid while empty, unless calls succeed.
+"""
 
 import re
 import warnings

@@ -87,7 +87,11 @@ def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
 
 
 def of_workload(survey: Survey, failure: FailedCreate) -> Words:
-    return Words(f"{failure.workload} cannot create pods", survey.kubectl.describe(failure.workload), [failure.message])
+    return Words(
+        f"{failure.workload} cannot create pods",
+        survey.kubectl.describe(failure.workload),
+        [text.quoted(failure.message)],
+    )
 
 
 def notes(assessment: WebhookAssessment, least_errors: int) -> Iterator[str]:

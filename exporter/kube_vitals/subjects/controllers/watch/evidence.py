@@ -8,6 +8,7 @@ from urllib.parse import quote
 from kube_vitals.kube.codecs import Codec
 from kube_vitals.kube.errors import ApiError
 from kube_vitals.kube.listing import field_is
+from kube_vitals.model.cache import Key
 from kube_vitals.model.dated import unix
 from kube_vitals.model.events import Event
 from kube_vitals.model.resources import EVENTS, PODS, ServedType
@@ -15,8 +16,8 @@ from kube_vitals.model.text import shortened
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import looping
 from kube_vitals.subjects.controllers.known_failures import KnownFailure, recognise
-from kube_vitals.subjects.controllers.objects import ReconciledObject
 from kube_vitals.subjects.controllers.pods import Container, Run
+from kube_vitals.subjects.controllers.reconciled import ReconciledObject
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.watch.backlog import Backlog
 from kube_vitals.subjects.controllers.watch.source import Source
@@ -43,17 +44,9 @@ class _Sighting(NamedTuple):
         return cls(min(times), max(times), shortened(event.message)) if times else None
 
 
-def _waits(found: ReconciledObject) -> bool:
-    meta, status = found.metadata, found.status
-    if meta.deletion_timestamp or meta.annotations.ignore == "true":
-        return False
-    if isinstance(found.spec, dict) and any(found.spec.get(name) is True for name in ("suspend", "paused")):
-        return False
-    observed = status.get("observedGeneration") if isinstance(status, dict) else None
-    return not status or (isinstance(observed, int) and observed < meta.generation)
-
-
-_EVENT, _WAITS = Codec(Event, _Sighting.of), Codec(ReconciledObject, _waits)
+_EVENT = Codec(Event, _Sighting.of)
+_WAITING_CLASS = Codec(ReconciledObject, lambda found: found.class_ if found.lags and not found.is_set_aside else None)
+_ANSWERED_CLASS = Codec(ReconciledObject, lambda found: None if found.lags else found.class_)
 
 
 class Evidence:
@@ -154,6 +147,16 @@ class Evidence:
                 if ownership.of_status(type_, writes.manager, key[0]):
                     reads += 1
                     with suppress(ApiError):
-                        waits = await self._source.one(type_, key, _WAITS, served.version)
+                        waits = await self._waits(served, key)
                         if writes.waiting.get(key) is waiting:
-                            writes.note_read(key, waits=bool(waits))
+                            writes.note_read(key, waits=waits)
+
+    async def _waits(self, served: ServedType, key: Key) -> bool:
+        """A controller skips the objects of another class on purpose."""
+        source, scope = self._source, self._signal.settings.scope
+        class_ = await source.one(served.type, key, _WAITING_CLASS, served.version)
+        if class_ is None:
+            return False
+        siblings = source.pages(served.type, key[0] if scope.namespaces else "", _ANSWERED_CLASS, served.version)
+        answered = (await anext(siblings)).kept.values()
+        return not answered or class_ in answered

@@ -1,10 +1,10 @@
 """Turn the changes that the metadata watches see into rounds of reads."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 
 from kube_vitals.kube.codecs import MetadataCodec
+from kube_vitals.kube.informer import Relay
 from kube_vitals.kube.pacing import wait
 from kube_vitals.kube.peeking import MarkerCodec, WritesCodec
 from kube_vitals.model.builtin_types import is_custom
@@ -32,12 +32,6 @@ _MOST_STEPS = 3
 _KINDS = {type_: kind for kind, type_ in REPLICATED.items()}
 
 
-class _Relay:
-    def __init__(self, listed: Callable[[], None], changed: Callable[[Key], None]) -> None:
-        self.listed = listed
-        self.changed = changed
-
-
 class Reader:
     def __init__(self, context: Context, signal: ControllerSignal) -> None:
         self._signal, self._vitals = signal, context.vitals
@@ -54,21 +48,21 @@ class Reader:
         if type_ == PODS:
             pods = self._pods
             return Share(
-                MarkerCodec(marker, pods.annotated, terminating=terminating), [_Relay(pods.listed, pods.changed)]
+                MarkerCodec(marker, pods.annotated, terminating=terminating), [Relay(pods.listed, pods.changed)]
             )
         if kind := _KINDS.get(type_):
             workloads = self._workloads
             codec = MarkerCodec(marker, partial(workloads.annotated, kind), terminating=terminating)
-            return Share(codec, [_Relay(partial(workloads.listed, kind), partial(workloads.changed, kind))])
+            return Share(codec, [Relay(partial(workloads.listed, kind), partial(workloads.changed, kind))])
         if type_ in mirrors.CODECS or type_ == SERVICES:
-            relay = _Relay(partial(self._mirrors.listed, type_), partial(self._mirrors.changed, type_))
+            relay = Relay(partial(self._mirrors.listed, type_), partial(self._mirrors.changed, type_))
             return Share(MetadataCodec(terminating=terminating), [relay])
         if type_ == CONFIG_MAPS:  # only where the leases signal, whose watch keeps the same, is off
             return Share(MetadataCodec(terminating=terminating, locks=True))
         if is_custom(type_):
             note = partial(self._note_writes, type_)
             return Share(
-                WritesCodec(note, terminating=terminating), [_Relay(partial(self._doubt, type_), lambda _: None)]
+                WritesCodec(note, terminating=terminating), [Relay(partial(self._doubt, type_), lambda _: None)]
             )
         return None
 

@@ -5,18 +5,21 @@ header's number of cells is someone else's, and is skipped.
 """
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from operator import itemgetter
 
 from kube_vitals.kube.errors import UnreadableError
 from kube_vitals.model.resources import ResourceType
-from kube_vitals.subjects.loads.objects import PATH, BulkRead, Collection, Page
+from kube_vitals.subjects.loads.objects import PATH, BulkRead, Collection, Page, Seat, Write
 
-_COLUMNS = ("UserName", "Verb", "APIPath", "Name", "ArriveTime", "RequestIndexInQueue")
+_COLUMNS = ("UserName", "Verb", "APIPath", "Name", "ArriveTime", "RequestIndexInQueue", "PriorityLevelName")
 _EXECUTING = "-1"
 _LABEL = r"[a-z0-9][-a-z0-9]{0,62}"
 _SUBDOMAIN = r"[a-z0-9][-.a-z0-9]{0,252}"
 _COLLECTION = re.compile(rf"/(?:api|apis/({_SUBDOMAIN}))/{_LABEL}(?:/namespaces/({_LABEL}))?/({_LABEL})")
+_WRITTEN = re.compile(rf"{_COLLECTION.pattern}(?:/{_SUBDOMAIN}(?:/{_LABEL})?)?")
+_WRITES = ("create", "update", "patch")
 # Service accounts and the control plane's components. People and nodes match none of these.
 _PROGRAM = re.compile(
     rf"system:serviceaccount:{_LABEL}:{_SUBDOMAIN}|(?:system:kube-|eks:){_LABEL}|system:cloud-controller-manager"
@@ -35,10 +38,16 @@ def parse(body: bytes) -> Page:
     wanted_cells = itemgetter(*map(names.index, _COLUMNS))
     reads: list[tuple[BulkRead, bool]] = []
     readers: dict[str, float] = {}
+    waiting: list[tuple[str, str, str]] = []
+    served: list[tuple[str, str, str]] = []
+    writes: list[Write] = []
     for line in lines:
-        if not ("list" in line or "watch" in line or PATH in line) or len(cells := line.split(",")) != len(names):
+        if len(cells := line.split(",")) != len(names):
             continue
-        user, verb, path, name, arrival, place = map(str.strip, wanted_cells(cells))
+        user, verb, path, name, arrival, place, level = map(str.strip, wanted_cells(cells))
+        (served if place == _EXECUTING else waiting).append((level, user, arrival))
+        if verb in _WRITES and _PROGRAM.fullmatch(user) and (found := _WRITTEN.fullmatch(path)):
+            writes.append(Write(user, ResourceType(found[1] or "", found[3])))
         if path == PATH and place == _EXECUTING:
             readers[user] = max(readers.get(user, 0), _unix_time(arrival))
         # A name means a watch on one object, which loads nothing to speak of.
@@ -51,11 +60,19 @@ def parse(body: bytes) -> Page:
     if not (at := max(readers.values(), default=0)):
         raise NotListedError("the page does not list the requests that are being served, as before Kubernetes 1.28")
     reads = [(read, executing) for read, executing in reads if read.collection.user not in readers]
+    full = {level for level, _, _ in waiting}
     return Page(
         at,
         frozenset(read for read, executing in reads if executing),
         frozenset(read for read, executing in reads if not executing),
+        _seats(waiting),
+        _seats(row for row in served if row[0] in full),
+        tuple(writes),
     )
+
+
+def _seats(rows: Iterable[tuple[str, str, str]]) -> tuple[Seat, ...]:
+    return tuple(Seat(level, user, arrived) for level, user, arrival in rows if (arrived := _unix_time(arrival)))
 
 
 def _unix_time(text: str) -> float:

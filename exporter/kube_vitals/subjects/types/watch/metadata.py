@@ -1,4 +1,8 @@
-"""A metadata informer for every served type, started and stopped as types come and go."""
+"""A metadata informer for every served type, started and stopped as types come and go.
+
+The list that checks a conversion webhook asks for an exact version, because the watch cache of Kubernetes 1.31 can drop
+an object that it failed to convert. Before 1.34 etcd answers such a list; from 1.34 a snapshot of the cache does.
+"""
 
 import asyncio
 import logging
@@ -116,6 +120,7 @@ class TypeWatches:
             if (served, namespace) not in tasks:
                 shares = [share for sharer in self._context.sharers if (share := sharer(served.type))]
                 observers = [observer for share in shares for observer in share.observers]
+                observers += self._context.observers_of(served.type)
                 if served.type == API_SERVICES:
                     observers.append(OnChange(self.rediscover))
                 informer = Informer(
