@@ -136,7 +136,7 @@ function(config, view, panels, problems)
         }),
         panels.table({
           title: 'Who was hit, and why',
-          span: 2,
+          span: 1.4,
           description: 'Failed calls in the time range, from the audit stream. They are the same failures as above: do not add them.',
           rows: q.scalar(view.increase(view.all('audit_webhook_errors_total'), view.keys.cluster + ['webhook', 'controller', 'cause']), '>', 0),
           shape: view.briefly,

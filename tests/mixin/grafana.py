@@ -20,9 +20,6 @@ def panels_of(boards):
 
 PANELS = panels_of(DASHBOARDS)
 
-# The values of a table's status rows, and of a stat that has not seen everything.
-UNSEEN_ROW, NONE_ROW, UNSEEN_STAT = 1e15, 1e14, -1
-
 
 def interpolated(query, **selection):
     """The query as Grafana sends it, with All selected unless a variable is given."""
