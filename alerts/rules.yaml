@@ -149,7 +149,7 @@ groups:
             label_join(label_replace(label_replace(label_replace(
             kubevitals_alert_text{job="kube-vitals"}
             or (last_over_time(kubevitals_alert_text{job="kube-vitals"}[2m]) unless on (cluster, job, instance) instance:kubevitals_up:steady),
-            "cause", " $1", "cause", "(.+)"), "holds_up", " Holds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
+            "cause", "\n$1", "cause", "(.+)"), "holds_up", "\nHolds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
             "details", "", "cause", "holds_up", "fix")
           ))
       - record: subject:kubevitals_alert:wanted

@@ -62,6 +62,16 @@ SHORT_THRESHOLDS = tuple(
     for setting, value in settings.items()
     if f"{alert}.{setting}" in THRESHOLDS
 )
+# As anyone might have them: they know nothing of kube-vitals.
+_PLAIN_ROUTES: Json = {
+    "route": {
+        "receiver": "on-call",
+        "group_by": ["alertname", "cluster", "namespace"],
+        "group_wait": "2s",
+        "group_interval": "2s",
+    },
+    "receivers": [{"name": "on-call"}],
+}
 
 
 @dataclass(frozen=True)
@@ -120,17 +130,12 @@ def _alertmanager_command(folder: Path) -> list[str]:
     return ["env", f"--chdir={root}", str(relocated)]
 
 
-def _plain_routes(receiver: Receiver) -> Json:
-    """As anyone might have them: they know nothing of kube-vitals."""
-    grouping = {"group_by": ["alertname", "cluster", "namespace"], "group_wait": "2s", "group_interval": "2s"}
-    return {
-        "route": {"receiver": "on-call", **grouping},
-        "receivers": [{"name": "on-call", "webhook_configs": [{"url": receiver.url, "send_resolved": True}]}],
-    }
-
-
 class Alertmanager(_Server):
-    def __init__(self, config: Json, folder: Path) -> None:
+    """Runs `config`, with a copy of each notification going to `receiver`."""
+
+    def __init__(self, config: Json, receiver: Receiver, folder: Path) -> None:
+        copied = {"webhook_configs": [{"url": receiver.url, "send_resolved": True}]}
+        config = config | {"receivers": [entry | copied for entry in config["receivers"]]}
         flags = [f"--storage.path={folder}/silences", "--cluster.listen-address="]
         super().__init__(_alertmanager_command(folder), config, folder, flags)
 
@@ -169,7 +174,7 @@ class Monitoring:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kube-vitals-monitoring-")))
             receiver = stack.enter_context(Receiver())
             self.notifications = receiver.notifications
-            self.alertmanager = stack.enter_context(Alertmanager(_plain_routes(receiver), folder))
+            self.alertmanager = stack.enter_context(Alertmanager(_PLAIN_ROUTES, receiver, folder))
             rules = mixin.to_yaml(mixin.rules(self._settings))
             self.replicas = [
                 stack.enter_context(self._start_prometheus(rules, folder / f"replica-{number}"))

@@ -48,7 +48,7 @@ function(names, settings)
       topk by (%(alert)s) (1, max by (%(alert)s, %(words)s) (
         label_join(label_replace(label_replace(label_replace(
         %(text)s,
-        "cause", " $1", "cause", "(.+)"), "holds_up", " Holds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
+        "cause", "\n$1", "cause", "(.+)"), "holds_up", "\nHolds up: $1.", "holds_up", "(.+)"), "fix", "\nFix: $1", "fix", "(.+)"),
         "details", "", "cause", "holds_up", "fix")
       ))
     |||, { text: names.acrossRestarts('alert_text') }),

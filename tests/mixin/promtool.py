@@ -87,20 +87,20 @@ def spans(fired, *labels):
     return [(one.name, *(one.labels.get(label) for label in labels), one.start, one.end) for one in fired]
 
 
-def run(*pods, rules=None, step=STEP):
+def run(*pods, rules=None):
     """Every alert that fired, in order. promtool can only assert, so this expects none and reads its complaints."""
     rules, samples = rules or shipped_rules(), {series: at for pod in pods for series, at in pod.samples.items()}
     steps = range(max(max(at) for at in samples.values()) + 1)
     test = {
-        "interval": f"{step}s",
+        "interval": f"{STEP}s",
         "input_series": [{"series": _selector(series), "values": _values(at, steps)} for series, at in samples.items()],
         "alert_rule_test": [
-            {"alertname": name, "eval_time": f"{n * step}s"} for n in steps for name in alerts_in(rules)
+            {"alertname": name, "eval_time": f"{n * STEP}s"} for n in steps for name in alerts_in(rules)
         ],
     }
     suite = {
         "rule_files": ["rules.json"],
-        "evaluation_interval": f"{step}s",
+        "evaluation_interval": f"{STEP}s",
         "group_eval_order": [group["name"] for group in rules["groups"]],
         "tests": [test],
     }
@@ -110,7 +110,7 @@ def run(*pods, rules=None, step=STEP):
         command = [programs.find("promtool"), "test", "rules", "test.json"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     output = done.stdout + done.stderr
-    fired = _read(output, step / 60, steps[-1] * step / 60)
+    fired = _read(output, STEP / 60, steps[-1] * STEP / 60)
     assert bool(fired) == bool(done.returncode) and not re.search("err:|error expanding", output), output
     return fired
 

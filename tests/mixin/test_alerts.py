@@ -38,8 +38,9 @@ def test_each_alerts_words_are_its_findings(clock):
         board = words["dashboard_url"].removeprefix("https://grafana.example.com/d/")
         assert (ROOT / f"grafana/{board}.json").exists()
     killed = said["Deployment ops/acme is killed for memory"]
-    assert killed.annotations[-1]["description"].splitlines()[:2] == [
-        "Deployment ops/acme is killed for memory. Holds up: widgets.ops.io w in deletion.",
+    assert killed.annotations[-1]["description"].splitlines()[:3] == [
+        "Deployment ops/acme is killed for memory.",
+        "Holds up: widgets.ops.io w in deletion.",
         "Fix: Give it a memory request.",
     ]
     subject = {"namespace": "ops", "workload_kind": "Deployment", "workload": "acme"}

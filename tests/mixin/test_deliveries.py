@@ -20,7 +20,7 @@ from lab.leader import Leader
 from lab.monitoring import SHORT_THRESHOLDS, SHORT_WINDOWS, Monitoring
 from lab.node import Node
 from lab.pki import Authority
-from lab.waiting import holds, wait_for
+from lab.waiting import wait_for
 from lab.webhook import Webhook
 
 CLUSTERS = ("east", "west")
@@ -30,13 +30,13 @@ INCIDENTS = {
     loading.NAMESPACE: ("ControllerDown", "is killed for memory"),
     founding.FLAKY_WEBHOOK: ("WebhookErrorsIntermittent", founding.FLAKY_WEBHOOK),
     "crdless": ("FinalizerStuck", "crdless.example.com/cleanup"),
-    "restarting": ("ControllerDown", "loses its leader lock"),
-    "mesh.example.com": ("WebhookBlocking", "cannot be called"),
+    "restarting": ("ControllerDown", "leader lock"),
+    "mesh.example.com": ("WebhookBlocking", "its Service mesh/injector does not exist"),
     "refused": ("ControllerForbidden", "may not list clusterroles.rbac.authorization.k8s.io"),
     "parked": ("FinalizerStuck", "Deployment parked/parked is scaled to zero"),
     "hungry": (
         "ControllerDown",
-        "Holds up: widgets.hungry.example.com doomed in deletion; 4 leader locks; 3 webhooks.",
+        "Holds up: 3 webhooks; 4 leader locks; widgets.hungry.example.com doomed in deletion.",
     ),
     "changing": ("ControllerDown", "keeps crashing"),
 }
@@ -164,14 +164,16 @@ def monitoring(cluster, replicas):
 
         def everything_is_due():
             sent = all(told(running, name, each) for name in INCIDENTS for each in CLUSTERS)
-            held = (running.query(f"subject:kubevitals_alert:held_back{{{effect}}}") for effect in EFFECTS)
-            return sent and all(len(found) >= len(CLUSTERS) for found in held)
+            # For longer than any of their waits.
+            lasting = (running.query(f"subject:kubevitals_alert:position{{{each}}} offset 50s") for each in EFFECTS)
+            return sent and all(len(found) >= len(CLUSTERS) for found in lasting)
 
         try:
-            wait_for(everything_is_due, "every incident to be sent, and its effects held back", 150, interval=2)
+            wait_for(everything_is_due, "every incident to be sent, and its effects to fall due", 150, interval=2)
         except TimeoutError:
-            pytest.fail(f"only these: {[labels for labels, _ in running.query('ALERTS')]}")
-        holds(lambda: running.alertmanager.running, "the wait of any effect that was let through to pass", 30)
+            pytest.fail(
+                f"only these: {[labels for labels, _ in running.query('ALERTS or subject:kubevitals_alert:position')]}"
+            )
         yield running
 
 

@@ -70,12 +70,12 @@ def running(tmp_path_factory):
             started.terminate()
 
 
-def test_each_incident_is_one_notification_and_the_first_names_deployment_type_time_and_limit(running):
+def test_each_incident_is_one_notification_and_the_first_names_deployment_type_and_fix(running):
     assert sorted(re.findall(r"FIRING (\w+)", running.first_output)) == sorted(story.alert for story in STORIES)
     notifications = " ".join(running.first_output.split()).split("FIRING")[1:]
     (killed,) = (each for each in notifications if loading.CONTROLLER in each)
     assert f"Deployment {loading.NAMESPACE}/{loading.CONTROLLER} is killed for memory" in killed
-    assert re.search(r"\b\d+s\b", killed) and "48Mi" in killed.replace(" ", "")
+    assert "Fix: Raise its memory limit" in killed
     assert ("loads secrets" in killed) == SEES_LOADS
     assert "error expanding template" not in running.first_output
 
@@ -147,9 +147,9 @@ def test_every_variable_query_runs(running):
 
 
 def test_an_incident_is_delivered_once_and_then_its_resolution(running):
-    described = re.search(r"Next: kubectl (-n serving describe .*)", running.output())[1].split()
+    described = re.search(r"Next: kubectl (describe .* -n serving)", running.output())[1].split()
     assert founding.STUCK_FINALIZER in running.kubectl(*described)
-    running.kubectl(*described[:2], "patch", *described[3:], "--type=merge", '-p={"metadata":{"finalizers":null}}')
+    running.kubectl("patch", *described[1:], "--type=merge", '-p={"metadata":{"finalizers":null}}')
     running.wait_to_print("RESOLVED KubeVitalsFinalizerStuck")
     assert re.findall(r"(\w+) KubeVitalsFinalizerStuck", running.output()) == ["FIRING", "RESOLVED"]
 

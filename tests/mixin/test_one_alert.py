@@ -180,3 +180,10 @@ def test_two_prometheus_replicas_send_one_alert_each_and_at_worst_not_the_same(w
     assert (started_late.labels, started_late.annotations[0]) == (first.labels, first.annotations[0])
     (saw_the_root_late,) = replica(lambda labels, step: "workload" in labels and step < 14)
     assert (saw_the_root_late.name, saw_the_root_late.annotations[0]["summary"]) == ("LeaseExpired", KILLED)
+
+
+def test_an_alert_whose_severity_has_no_rank_fires_beside_the_others(world, pod):
+    outage(world)
+    wait(12, pod)
+    rules = mixin.rules({"alerts": {"ControllerDown": {"severity": "p2"}}})
+    assert spans(run(pod, rules=rules)) == [("ControllerDown", 5.5, None), ("LeaseExpired", 10.5, None)]

@@ -1,18 +1,17 @@
 """The manual's Slack and PagerDuty examples as they are printed, and the optional routes, in a real Alertmanager."""
 
-import json
 import re
 import subprocess
 import time
+from urllib.parse import urljoin
 
 import pytest
 import yaml
-from aiohttp import web
 
 from lab import manifests, mixin, programs
-from lab.background import HttpServer
-from lab.monitoring import Alertmanager
+from lab.monitoring import Alertmanager, Receiver
 from lab.waiting import wait_for
+from tests.install.test_chart_delivery import Services
 from tests.mixin.promtool import run, wait
 from tests.mixin.troubles import Operator, Webhook
 
@@ -23,24 +22,14 @@ def printed(heading):
     return yaml.safe_load(re.search(rf"## {heading}\n.*?```yaml\n(.*?)```", MANUAL, re.S)[1])
 
 
-class SlackAndPagerDuty(HttpServer):
-    def __init__(self):
-        self.slack, self.pagerduty = [], []
-        super().__init__(self._receive)
-
-    async def _receive(self, request):
-        body = json.loads(await request.content.read())
-        self.pagerduty.append(body) if "routing_key" in body else self.slack.extend(body["attachments"])
-        return web.Response(text="ok")
-
-
 def manuals_config(services, folder):
     """With the two services' addresses on loopback, and no waiting."""
     (slack,), (pagerduty,) = printed("Slack"), printed("PagerDuty")
-    (folder / "url").write_text(services.url)
+    (folder / "url").write_text(urljoin(services.url, "/slack"))
+    events = urljoin(services.url, "/pagerduty")
     (folder / "key").write_text("key")
     slack["slack_configs"][0]["api_url_file"] = str(folder / "url")
-    pagerduty["pagerduty_configs"][0] |= {"routing_key_file": str(folder / "key"), "url": services.url}
+    pagerduty["pagerduty_configs"][0] |= {"routing_key_file": str(folder / "key"), "url": events}
     route = {"receiver": "theirs", "group_wait": "0s", "group_interval": "1s", "routes": printed("Alertmanager")}
     return {"route": route, "receivers": [{"name": "theirs"}, slack, pagerduty]}
 
@@ -56,17 +45,23 @@ def test_each_incident_arrives_under_its_root_cause_with_a_link_and_then_as_reso
     page, *tickets = (alert["annotations"] for alert in alerts)
     assert tickets[1]["summary"] == "Deployment ops/acme is killed for memory"
 
-    with SlackAndPagerDuty() as services, Alertmanager(manuals_config(services, tmp_path), tmp_path) as alertmanager:
+    with (
+        Services() as services,
+        Receiver() as receiver,
+        Alertmanager(manuals_config(services, tmp_path), receiver, tmp_path) as alertmanager,
+    ):
+        slack, pagerduty = services.sent["/slack"], services.sent["/pagerduty"]
         alertmanager.wait_ready().post(alerts)
-        wait_for(lambda: (len(services.slack), len(services.pagerduty)) == (2, 1), "two messages and a page")
+        wait_for(lambda: (len(slack), len(pagerduty)) == (2, 1), "two messages and a page")
         alertmanager.post([alert | {"endsAt": manifests.timestamp(time.time())} for alert in alerts])
-        wait_for(lambda: (len(services.slack), len(services.pagerduty)) == (4, 2), "their resolutions")
+        wait_for(lambda: (len(slack), len(pagerduty)) == (4, 2), "their resolutions")
 
-    assert {(sent["title"], sent["title_link"], sent["text"], sent["color"]) for sent in services.slack} == {
+    messages = [attachment for message in slack for attachment in message["attachments"]]
+    assert {(sent["title"], sent["title_link"], sent["text"], sent["color"]) for sent in messages} == {
         *((words["summary"], words["incident_url"], words["description"], "danger") for words in tickets),
         *(("Resolved: " + words["summary"], words["incident_url"], "", "good") for words in tickets),
     }
-    trigger, resolve = services.pagerduty
+    trigger, resolve = pagerduty
     assert (trigger["payload"]["summary"], trigger["payload"]["severity"]) == (page["summary"], "critical")
     assert trigger["payload"]["custom_details"]["description"] == page["description"]
     assert [link["href"] for link in trigger["links"]] == [page["incident_url"]]
