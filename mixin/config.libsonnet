@@ -46,6 +46,10 @@
         ControllerForbidden: warning { 'for': '5m', keepFiringFor: '3m' },
         // The exporter has waited for --stuck-after already.
         ControllerStalled: warning { 'for': '5m' },
+        ControllerFailing: warning { 'for': '10m', keepFiringFor: '5m', failingShare: 0.5, minObjects: 3 },
+        ControllersFighting: warning { 'for': '15m', keepFiringFor: '5m' },
+        ControllerLooping: warning { 'for': '15m', keepFiringFor: '5m', writesPerSecond: 3 },
+        ControllerThrottled: warning { 'for': '10m', keepFiringFor: '5m' },
         // The middle of the estimate of what it needs, against its limit.
         ControllerMemoryTight: warning { 'for': '15m', limitShare: 0.75 },
         LockHeldByDeadPod: warning { 'for': '5m' },

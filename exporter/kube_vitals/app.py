@@ -48,6 +48,10 @@ from kube_vitals.subjects.types import watch as type_watch
 from kube_vitals.subjects.types.state import TypeSignal
 from kube_vitals.subjects.webhooks import watch as webhook_watch
 from kube_vitals.subjects.webhooks.state import WebhookSignal
+from kube_vitals.subjects.work import watch as work_watch
+from kube_vitals.subjects.work.state import WorkSignal
+from kube_vitals.subjects.writes import watch as write_watch
+from kube_vitals.subjects.writes.state import WriteSignal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -67,6 +71,8 @@ _WATCHES = {
     ControllerSignal: controller_watch.running,
     ApiServers: server.running,
     LoadSignal: load_watch.running,
+    WorkSignal: work_watch.running,
+    WriteSignal: write_watch.running,
     AuditSignal: audit_watch.running,
 }
 

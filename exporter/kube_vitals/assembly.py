@@ -1,6 +1,7 @@
 """The subjects, put together: each is built with what it needs, and its parts are listed once."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
@@ -11,7 +12,10 @@ from kube_vitals.causes import informers as informer_causes
 from kube_vitals.causes import leases as lease_causes
 from kube_vitals.causes import loads as load_causes
 from kube_vitals.causes import policies as policy_causes
+from kube_vitals.causes import throttling as throttling_causes
 from kube_vitals.causes import webhooks as webhook_causes
+from kube_vitals.causes import work as work_causes
+from kube_vitals.causes import writes as write_causes
 from kube_vitals.engine.detection import Detector, Linker
 from kube_vitals.engine.findings import Report
 from kube_vitals.engine.kind import Kind
@@ -27,6 +31,7 @@ from kube_vitals.subjects.controllers import findings as controller_findings
 from kube_vitals.subjects.controllers import kinds as controller_kinds
 from kube_vitals.subjects.controllers import metrics as controller_metrics
 from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.controllers.writers import Writers
 from kube_vitals.subjects.deletions import findings as deletion_findings
 from kube_vitals.subjects.deletions import kinds as deletion_kinds
 from kube_vitals.subjects.deletions import metrics as deletion_metrics
@@ -48,6 +53,10 @@ from kube_vitals.subjects.policies import kinds as policy_kinds
 from kube_vitals.subjects.policies import metrics as policy_metrics
 from kube_vitals.subjects.policies.state import PolicySignal
 from kube_vitals.subjects.server.state import ApiServers
+from kube_vitals.subjects.throttling import findings as throttling_findings
+from kube_vitals.subjects.throttling import kinds as throttling_kinds
+from kube_vitals.subjects.throttling import metrics as throttling_metrics
+from kube_vitals.subjects.throttling.state import ThrottlingSignal
 from kube_vitals.subjects.types import findings as type_findings
 from kube_vitals.subjects.types import kinds as type_kinds
 from kube_vitals.subjects.types.state import TypeSignal
@@ -56,6 +65,16 @@ from kube_vitals.subjects.webhooks import kinds as webhook_kinds
 from kube_vitals.subjects.webhooks import metrics as webhook_metrics
 from kube_vitals.subjects.webhooks.catalog import Webhook
 from kube_vitals.subjects.webhooks.state import WebhookSignal
+from kube_vitals.subjects.work import findings as work_findings
+from kube_vitals.subjects.work import kinds as work_kinds
+from kube_vitals.subjects.work import metrics as work_metrics
+from kube_vitals.subjects.work.state import WorkSignal
+from kube_vitals.subjects.work.verdicts import failing_controllers
+from kube_vitals.subjects.writes import findings as write_findings
+from kube_vitals.subjects.writes import kinds as write_kinds
+from kube_vitals.subjects.writes import metrics as write_metrics
+from kube_vitals.subjects.writes.state import WriteSignal
+from kube_vitals.subjects.writes.verdicts import useless_writers
 
 
 class Parts(NamedTuple):
@@ -97,6 +116,16 @@ PARTS = (
     Parts(
         "informers", TypeSignal, informer_kinds, informer_findings.DETECTORS, informer_causes.LINKERS, informer_metrics
     ),
+    Parts("work", WorkSignal, work_kinds, work_findings.DETECTORS, work_causes.LINKERS, work_metrics),
+    Parts("writes", WriteSignal, write_kinds, write_findings.DETECTORS, write_causes.LINKERS, write_metrics),
+    Parts(
+        "throttling",
+        ThrottlingSignal,
+        throttling_kinds,
+        throttling_findings.DETECTORS,
+        throttling_causes.LINKERS,
+        throttling_metrics,
+    ),
 )
 
 KINDS = [kind for part in PARTS if part.kinds for kind in vars(part.kinds).values() if isinstance(kind, Kind)]
@@ -125,9 +154,26 @@ def assemble(settings: Settings, clock: Clock) -> Vitals:
         loads = vitals.add(LoadSignal(Accounts(controllers, leases), types, settings, clock))
         if controllers:
             controllers.load_of_run = loads.interrupted_load
+    if controllers:
+        _judge_work(vitals, controllers, loads)
     if settings.audit.enabled:
         vitals.add(AuditSignal(clock, leases.is_leader_lock if leases else None, loads))
     return vitals
+
+
+def _judge_work(vitals: Vitals, controllers: ControllerSignal, loads: LoadSignal | None) -> None:
+    """Where several of these hold for one controller, the first names its state."""
+    writers = Writers(controllers.directory)
+    if loads:
+        throttling = vitals.add(ThrottlingSignal(loads.accounts, vitals.clock))
+        loads.page_observers.append(throttling.observe)
+        controllers.work_judges.append(throttling.healths)
+    if controllers.types.watches_types:
+        work = vitals.add(WorkSignal(controllers, writers))
+        writes = vitals.add(WriteSignal(writers, vitals.settings, vitals.clock))
+        controllers.work_judges += [partial(failing_controllers, work), partial(useless_writers, writes)]
+        if loads:
+            loads.page_observers.append(writes.observe_page)
 
 
 def switched_on(vitals: Vitals) -> Iterator[Parts]:

@@ -89,8 +89,12 @@ def test_the_report_does_not_depend_on_the_order_of_its_input(objects, random):
 def state_of(value, seen):
     """A copy as plain data, in which each object is spelt out once."""
     if isinstance(value, dict):
-        # `_latest_index` only remembers the work of the last read.
-        return {key: state_of(item, seen) for key, item in value.items() if key != "_latest_index"}
+        # These only remember the work of the last read.
+        return {
+            key: state_of(item, seen)
+            for key, item in value.items()
+            if key not in ("_latest_index", "ownership", "_index")
+        }
     if isinstance(value, list | tuple | deque):
         return [state_of(item, seen) for item in value]
     if callable(value) or not hasattr(value, "__dict__"):

@@ -1,56 +1,20 @@
 """The FlowSchema, on an API server whose workload-low level is full."""
 
-import itertools
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-
 import pytest
 
 from lab import manifests
 from lab.api import ApiError
 from lab.cluster import Cluster
+from lab.incidents.flow_control import FEW_SEATS, workload_low_full
 from lab.waiting import wait_for
-from lab.webhook import Webhook
 from tests.install.charts import install, restricted_namespace
 from tests.install.pods import Pod
-
-SEATS = 20
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Cluster([f"--max-requests-inflight={SEATS - 1}", "--max-mutating-requests-inflight=1"]) as started:
+    with Cluster(FEW_SEATS) as started:
         yield started
-
-
-@contextmanager
-def workload_low_full(cluster):
-    """An ordinary account's writes hang in a webhook, and there are more of them than the server has seats."""
-    token = cluster.service_account("busy", [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create"]}])
-    serial = itertools.count()
-
-    def write():
-        cluster.client(token).create(manifests.config_map(f"busy-{next(serial)}"))
-
-    with ThreadPoolExecutor(2 * SEATS) as writers, Webhook(cluster, "default", "slow") as webhook:
-        cluster.api.create(
-            manifests.webhook_configuration(
-                "slow",
-                "slow.lab.example",
-                webhook.client_config,
-                manifests.rule("configmaps"),
-                namespaceSelector=manifests.in_namespace("default"),
-                timeoutSeconds=30,
-            )
-        )
-        wait_for(lambda: write() or webhook.answers, "the webhook to be called")
-        webhook.answer = lambda _: "hang"
-        for _ in range(20 * SEATS):
-            writers.submit(write)
-        try:
-            yield
-        finally:
-            writers.shutdown(wait=False, cancel_futures=True)
 
 
 def is_kept_waiting(cluster, token):

@@ -11,6 +11,7 @@ from kube_vitals.kube.framing import Framer
 from kube_vitals.model.cache import Key
 from kube_vitals.model.dated import DatedMeta, DatedObject, Writes, unix
 from kube_vitals.model.lifelong_locks import NamedOwner
+from kube_vitals.model.objects import IGNORE_ANNOTATION, Object
 from kube_vitals.model.records import Marked
 
 
@@ -20,6 +21,10 @@ class _Items(msgspec.Struct):
 
 class _Event(msgspec.Struct):
     object: DatedObject
+
+
+class _PlainEvent(msgspec.Struct):
+    object: Object
 
 
 class Change(NamedTuple):
@@ -35,8 +40,18 @@ class Change(NamedTuple):
         """This decodes the frame, so call it only for what stands out."""
         gone = self.kind == "DELETED"
         if self.content_type == protobuf.CONTENT_TYPE:
-            return _of_message(protobuf.parse_object(protobuf.split_watch_event(self.frame)[1]).body.metadata, gone)
+            return _of_message(self._message(), gone)
         return _of_json(msgspec.json.decode(self.frame, type=_Event).object.metadata, gone)
+
+    def is_ignored(self) -> bool:
+        if IGNORE_ANNOTATION.encode() not in self.frame:
+            return False
+        if self.content_type == protobuf.CONTENT_TYPE:
+            return protobuf.full_meta(self._message()).ignored
+        return msgspec.json.decode(self.frame, type=_PlainEvent).object.metadata.ignored
+
+    def _message(self) -> Any:
+        return protobuf.parse_object(protobuf.split_watch_event(self.frame)[1]).body.metadata
 
 
 class MarkerCodec(MetadataCodec):

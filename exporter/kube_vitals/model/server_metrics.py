@@ -40,7 +40,15 @@ class PolicyErrorCounter(NamedTuple):
     binding: str
 
 
-Counters = dict[WebhookCounter | WatchListCounter | PolicyErrorCounter, float]
+class WriteCounter(NamedTuple):
+    """Writes to a type that ended with this HTTP code. All successes count as 200."""
+
+    type: ResourceType
+    verb: str
+    code: int
+
+
+Counters = dict[WebhookCounter | WatchListCounter | PolicyErrorCounter | WriteCounter, float]
 
 
 @dataclass

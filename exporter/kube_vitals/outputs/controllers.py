@@ -15,6 +15,7 @@ from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.resources import LOCK_KINDS
 from kube_vitals.outputs import wording
+from kube_vitals.outputs.controller_work import WorkFacts
 from kube_vitals.subjects.controllers.changes import ago
 from kube_vitals.subjects.controllers.health import State
 from kube_vitals.subjects.controllers.pods import PodRecord, Run
@@ -27,6 +28,7 @@ from kube_vitals.subjects.types.state import TypeSignal
 Json = dict[str, Any]
 
 _RUNS_SHOWN = 5
+_OWN_KINDS = ("controller_", "lock_held", "write_loop", "runaway_creation", "object_contested")
 _UNHELD = (LockState.EXPIRED, LockState.RELEASED)
 
 
@@ -37,6 +39,7 @@ class Facts:
         discovery = vitals.of(TypeSignal).discovery
         self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
         self.informers = list(vitals.informer_rows())
+        self.work = WorkFacts(vitals) if vitals.get(ControllerSignal) else None
 
     def written_types(self, verdict: Verdict) -> list[str]:
         """The custom types that its roles are meant to let it update."""
@@ -47,6 +50,7 @@ class Facts:
         controller = verdict.controller
         return {
             "state": [_state(verdict)],
+            "work": self.work.lines(controller) if self.work and not controller.removed else [],
             "found by": [", ".join(controller.grounds).replace("api_service", "APIService")],
             "account": [controller.record.account or "none"],
             "memory": [f"limit {text.size(controller.memory_limit)}" if controller.memory_limit else "no limit"],
@@ -110,6 +114,9 @@ class Overview:
             heading = ("NAMESPACE", "NAME", "KIND", "STATE", "READY", "RESTARTS", "LIMIT", "OWNS")
             lines = _table([heading, *map(table_row, self._verdicts)])
             troubles = [found.summary for verdict in self._verdicts for found in self._own_findings(verdict)]
+            work, running = self._facts.work, [v.controller for v in self._verdicts if v.health.state is State.RUNNING]
+            if unseen := [str(one.workload) for one in running if work and work.unseen(one)]:
+                troubles.append(f"The work of {listing(unseen, 8)} is not seen, as the types are not covered.")
             lines += ["", *troubles, "For details, add NAMESPACE/NAME."] if troubles else []
         if self._gaps:
             gaps = wording.gap_lines(replace(self._report, not_covered=self._gaps))
@@ -121,7 +128,7 @@ class Overview:
         return [found for found in self._report.findings if found.controller and found.controller[:3] == workload]
 
     def _own_findings(self, verdict: Verdict) -> list[Finding]:
-        return [found for found in self._findings(verdict) if found.kind.startswith(("controller_", "lock_held"))]
+        return [found for found in self._findings(verdict) if found.kind.startswith(_OWN_KINDS)]
 
     def _entry(self, verdict: Verdict) -> Json:
         controller, health = verdict.controller, verdict.health
@@ -129,6 +136,7 @@ class Overview:
             "state": health.state,
             "reason": health.reason or None,
             "since": _timestamp(health.since),
+            "work": self._facts.work and self._facts.work.json(controller),
             "found_by": controller.grounds,
             "service_account": controller.record.account or None,
             "memory_limit_bytes": controller.memory_limit,

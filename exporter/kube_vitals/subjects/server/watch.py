@@ -20,6 +20,7 @@ from kube_vitals.model.server_metrics import (
     WatchListCounter,
     WebhookCounter,
     WebhookId,
+    WriteCounter,
 )
 from kube_vitals.subjects.context import Context
 from kube_vitals.subjects.server.state import ApiServers
@@ -51,6 +52,11 @@ _WANTED = tuple(
     )
 )
 _WATCH_LIST_BUCKET, _QUICK_BOUND = f"{_WATCH_LIST}bucket".encode(), f'le="{QUICK_WATCH_LIST_SECONDS}"'.encode()
+_REQUESTS = "apiserver_request_total"
+_WRITES = re.compile(
+    rb'%s\{code="(?:20.|400|409|422)".*dry_run="",.*verb="(?:POST|PUT|PATCH|APPLY)"' % _REQUESTS.encode()
+)
+_WRITE_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "APPLY": "patch"}
 # prometheus-client's parser would hold the event loop ten times as long, and renames samples.
 _SAMPLE = re.compile(r"(\w+)(?:\{(.*)\})? (\S+)")
 _LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
@@ -67,7 +73,7 @@ class Parser:
     def feed(self, chunk: bytes) -> None:
         for line in self._framer.feed(chunk):
             wanted = line.startswith(_WANTED) or (line.startswith(_WATCH_LIST_BUCKET) and _QUICK_BOUND in line)
-            if wanted and (sample := _SAMPLE.match(line.decode(errors="replace"))):
+            if (wanted or _WRITES.match(line)) and (sample := _SAMPLE.match(line.decode(errors="replace"))):
                 try:
                     if math.isfinite(value := float(sample[3])):
                         self._add(sample[1], dict(_LABEL.findall(sample[2] or "")), value)
@@ -99,6 +105,9 @@ class Parser:
         elif name in _POLICY_CHECKS or name == _CONDITION_ERRORS:
             if counter := _policy_error(name, labels):
                 reading.counters[counter] += value
+        elif name == _REQUESTS:
+            code = 200 if labels["code"] < "300" else int(labels["code"])
+            reading.counters[WriteCounter(_type(labels), _WRITE_VERBS[labels["verb"]], code)] += value
         elif name == "process_start_time_seconds":
             reading.process, reading.started = str(value), value
         elif value >= 0:  # -1 stands for "not known"
