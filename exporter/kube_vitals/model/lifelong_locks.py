@@ -10,6 +10,7 @@ from kube_vitals.model.records import Marked
 
 class NamedOwner(Owner, frozen=True):
     name: str = ""
+    api_version: str = ""
 
 
 class OwnedMeta(FullMeta, frozen=True):

@@ -62,6 +62,7 @@ class Discovery(NamedTuple):
 
 
 NAMESPACES = ResourceType("", "namespaces")
+NODES = ResourceType("", "nodes")
 PODS = ResourceType("", "pods")
 CLAIMS = ResourceType("", "persistentvolumeclaims")
 VOLUMES = ResourceType("", "persistentvolumes")

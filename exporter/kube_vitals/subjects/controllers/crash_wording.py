@@ -31,6 +31,10 @@ _CRASHES = {
         "exits, because its caches do not fill in time",
         "Look in its log for an earlier error on a list. The kind in the time-out's own line is seldom the cause.",
     ),
+    "panic": (
+        "keeps crashing: it panics or exits fatally",
+        "Read the log of its last run from above the stack dump, where it says why.",
+    ),
     "exits": ("keeps crashing", "Read the log of its last run, and undo what changed before the first crash."),
 }
 

@@ -25,11 +25,16 @@ _LOST_LEADERSHIP = re.compile(r"leader ?election lost|failed to renew lease|lead
 _CACHE_TIMEOUT = re.compile(
     r"timed out waiting for cache to be synced|failed to wait for .{0,80}?cache.{0,30}? to sync"
 )
+# An orderly stop of controller-runtime ends its election, and logs that as an error.
+_ORDERLY_STOP = re.compile(r"^.*after stop sequence was engaged.*$", re.MULTILINE)
+# A line of a dump by Go's runtime. The stack traces that loggers add to errors have no offsets.
+_STACK_DUMP = re.compile(r"^(\s+\S+\.(go|s):\d+ \+0x[0-9a-f]+|goroutine \d+ .*\]:|panic: |fatal error: )", re.MULTILINE)
+_LAST_LINES = 8
 _LEASES = ResourceType("coordination.k8s.io", "leases")
 
 
 class KnownFailure(NamedTuple):
-    # forbidden, missing_type, lost_leadership or cache_timeout.
+    # forbidden, missing_type, lost_leadership, cache_timeout or panic.
     reason: str
     type: ResourceType | None = None
     verb: str = ""
@@ -39,9 +44,11 @@ class KnownFailure(NamedTuple):
 
 def recognise(output: str) -> KnownFailure | None:
     """A cache time-out names whichever kind was waited for first, so it counts only when nothing explains it."""
+    output = _ORDERLY_STOP.sub("", output)
     # Whatever a program logged before a panic of another kind is not why it ended.
     panic = output.rpartition("\npanic: ")[2]
-    if panic != output and not (_CACHE_TIMEOUT.search(panic) or _LOST_LEADERSHIP.search(panic)):
+    panicked = panic != output
+    if panicked and not (_CACHE_TIMEOUT.search(panic) or _LOST_LEADERSHIP.search(panic)):
         output = panic
     refusals = [
         KnownFailure("forbidden", ResourceType(m["group"] or "", m["resource"]), m["verb"], m["namespace"] or "")
@@ -55,13 +62,17 @@ def recognise(output: str) -> KnownFailure | None:
     if fatal := [found for found in refusals if found.verb in ("list", "watch") or found.type == _LEASES]:
         return fatal[-1]
     if found := _NO_KIND.search(output):
-        return KnownFailure("missing_type", ResourceType(found["group"], _plural(found["kind"])))
+        return KnownFailure("missing_type", ResourceType(found["group"], plural(found["kind"])))
     if found := _NOT_SERVED.search(output):
         return KnownFailure("missing_type", ResourceType.parse(found["type"]))
-    return KnownFailure("cache_timeout") if timed_out else None
+    if timed_out:
+        return KnownFailure("cache_timeout")
+    # A long dump pushes its own first line out. One that the program recovered from is followed by more of its log.
+    ending = "\n".join(output.rstrip().splitlines()[-_LAST_LINES:])
+    return KnownFailure("panic") if panicked or _STACK_DUMP.search(ending) else None
 
 
-def _plural(kind: str) -> str:
+def plural(kind: str) -> str:
     """The type is not served, so the cluster cannot say. This is the guess that client-go makes."""
     name = kind.lower()
     return re.sub(r"(?<![aeiou])y$", "ie", name) + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import field
 
 from kube_vitals.model.dated import DatedObject
-from kube_vitals.model.objects import Schema, Selector
+from kube_vitals.model.objects import Object, Schema, Selector
 
 
 class DatedCondition(Schema, frozen=True):
@@ -29,6 +29,16 @@ class ContainerSpec(Schema, frozen=True):
     image: str = ""
     command: tuple[str, ...] = ()
     resources: Resources = Resources()
+    # "Always" makes an init container a sidecar.
+    restart_policy: str = ""
+
+
+class HostPath(Schema, frozen=True):
+    path: str = ""
+
+
+class Volume(Schema, frozen=True):
+    host_path: HostPath | None = None
 
 
 class RunSpec(Schema, frozen=True):
@@ -39,6 +49,8 @@ class RunSpec(Schema, frozen=True):
     restart_policy: str = "Always"
     containers: tuple[ContainerSpec, ...] = ()
     init_containers: tuple[ContainerSpec, ...] = ()
+    resources: Resources = Resources()
+    volumes: tuple[Volume, ...] = ()
 
 
 class StateDetail(Schema, frozen=True):
@@ -62,11 +74,13 @@ class ContainerStatus(Schema, frozen=True):
     restart_count: int = 0
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
+    resources: Resources = Resources()
 
 
 class RunStatus(Schema, frozen=True):
     phase: str = ""
     reason: str = ""
+    message: str = ""
     start_time: datetime | None = None
     conditions: tuple[DatedCondition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
@@ -76,6 +90,14 @@ class RunStatus(Schema, frozen=True):
 class PodObject(DatedObject, frozen=True):
     spec: RunSpec = RunSpec()
     status: RunStatus = RunStatus()
+
+
+class NodeStatus(Schema, frozen=True):
+    conditions: tuple[DatedCondition, ...] = ()
+
+
+class NodeObject(Object, frozen=True):
+    status: NodeStatus = NodeStatus()
 
 
 class PodTemplate(DatedObject, frozen=True):

@@ -5,9 +5,16 @@ import sys
 from typing import NamedTuple, Self
 
 from kube_vitals.model.dated import unix
+from kube_vitals.model.records import Labels
 from kube_vitals.model.text import shortened
 from kube_vitals.subjects.controllers.known_failures import KnownFailure, recognise
-from kube_vitals.subjects.controllers.objects import ContainerSpec, ContainerStatus, PodObject, StateDetail
+from kube_vitals.subjects.controllers.objects import (
+    ContainerSpec,
+    ContainerStatus,
+    DatedCondition,
+    PodObject,
+    StateDetail,
+)
 
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,9})?(?:[eE]\d{1,2})?)(m|[kMGTPE]|[KMGTPE]i)?")
 _SCALES = {None: 1, "m": 0.001, "k": 1000} | {
@@ -19,6 +26,8 @@ _EXIT_REASONS = {
     "Unknown": "unknown",
     "ContainerStatusUnknown": "unknown",
 }
+_NOT_STARTED = ("StartError", "ContainerCannotRun")
+_NOT_SCHEDULED = ("Unschedulable", "SchedulerError")
 # The values of Run.reason.
 EXIT_REASONS = ("oom_killed", "error", "completed", "unknown")
 
@@ -37,6 +46,8 @@ class Run(NamedTuple):
     failure: KnownFailure | None = None
     # Whether the kubelet ended it for failing a liveness or startup probe.
     probed: bool = False
+    # The runtime's words, if it could not start the program.
+    start_error: str = ""
 
     @property
     def seconds(self) -> float:
@@ -47,6 +58,8 @@ class Run(NamedTuple):
         """Such as "OOMKilled" or "exit code 1 (lost leadership)"."""
         if self.reason == "oom_killed":
             return "OOMKilled"
+        if self.start_error:
+            return "StartError"
         known = self.failure.reason.replace("_", " ") if self.failure else "killed by a probe" if self.probed else ""
         return f"exit code {self.exit_code} ({known})" if known else f"exit code {self.exit_code}"
 
@@ -54,6 +67,7 @@ class Run(NamedTuple):
 class Container(NamedTuple):
     name: str
     init: bool
+    # The limit in force, which may be its pod's.
     memory_limit: int | None
     restarts: int
     running_since: float | None
@@ -63,23 +77,42 @@ class Container(NamedTuple):
     # Whether it has ended and the kubelet has not yet put it up for a restart. Its log is then not the previous one.
     terminated: bool
     last_run: Run | None
+    # The run before that, while the status shows both.
+    earlier_run: Run | None = None
+    # An init container that is meant to keep running.
+    sidecar: bool = False
+    # Whether `memory_limit` is the whole pod's.
+    shares_limit: bool = False
+    # The limit that its spec asks for, while a resize has not yet brought it into force.
+    pending_limit: int | None = None
+
+    @property
+    def runs_once(self) -> bool:
+        return self.init and not self.sidecar
 
     @classmethod
-    def of(cls, pod: str, spec: ContainerSpec, status: ContainerStatus, *, init: bool) -> Self:
+    def of(cls, pod: str, spec: ContainerSpec, status: ContainerStatus, pod_limit: int | None, *, init: bool) -> Self:
         state = status.state
         end = state.terminated or status.last_state.terminated
         # The count rises when the next run starts, not when one ends.
         number = max(0, status.restart_count - 1) if state.running else status.restart_count
+        earlier = status.last_state.terminated if state.terminated and number else None
+        asked = memory_bytes(spec.resources.limits.memory)
+        limit = memory_bytes(status.resources.limits.memory) or asked or pod_limit
         return cls(
             sys.intern(spec.name),
             init,
-            memory_bytes(spec.resources.limits.memory),
+            limit,
             status.restart_count,
             unix(state.running.started_at) if state.running else None,
             shortened(state.waiting.reason, 60) if state.waiting else "",
             shortened(state.waiting.message, 300) if state.waiting else "",
             state.terminated is not None,
             _run(pod, spec.name, number, end) if end else None,
+            _run(pod, spec.name, number - 1, earlier) if earlier else None,
+            init and spec.restart_policy == "Always",
+            bool(pod_limit) and not asked,
+            asked if asked != limit else None,
         )
 
 
@@ -97,9 +130,22 @@ class PodRecord(NamedTuple):
     ready: bool
     # When it last became Ready or stopped being so.
     ready_changed: float
-    # The scheduler's words, if it finds no node.
+    # The scheduler's words, if it finds no node or cannot bind the pod to one.
     unschedulable: str
     containers: tuple[Container, ...]
+    # Its own, which may be more than its template's.
+    labels: Labels = ()
+    # The kubelet's words on why it failed as a whole.
+    message: str = ""
+    # Only the node controller makes a pod not Ready and leaves this true, unless the pod has readiness gates.
+    containers_ready: bool = False
+    # The end of its grace period, if it is being deleted.
+    due: float | None = None
+
+    @property
+    def revision(self) -> tuple[str, ...]:
+        """The same for pods that were made from the same template."""
+        return tuple(value for key, value in self.labels if key.endswith(("template-hash", "revision-hash")))
 
     @property
     def finished(self) -> bool:
@@ -116,7 +162,8 @@ class PodRecord(NamedTuple):
         ready, scheduled = conditions.get("Ready"), conditions.get("PodScheduled")
         statuses = {entry.name: entry for entry in (*status.init_container_statuses, *status.container_statuses)}
         created = min(filter(None, (unix(meta.creation_timestamp), unix(status.start_time))), default=0)
-        unschedulable = scheduled is not None and scheduled.status == "False" and scheduled.reason == "Unschedulable"
+        unschedulable = scheduled is not None and scheduled.status == "False" and scheduled.reason in _NOT_SCHEDULED
+        limit = memory_bytes(spec.resources.limits.memory)
         return cls(
             meta.name,
             meta.uid,
@@ -130,10 +177,14 @@ class PodRecord(NamedTuple):
             (unix(ready.last_transition_time) if ready else None) or created,
             shortened(scheduled.message or scheduled.reason, 300) if scheduled and unschedulable else "",
             tuple(
-                Container.of(meta.name, container, statuses.get(container.name, ContainerStatus()), init=init)
+                Container.of(meta.name, container, statuses.get(container.name, ContainerStatus()), limit, init=init)
                 for containers, init in ((spec.containers, False), (spec.init_containers, True))
                 for container in containers
             ),
+            tuple(sorted(meta.labels.items())),
+            shortened(status.message, 300),
+            conditions.get("ContainersReady", DatedCondition()).status == "True",
+            unix(meta.deletion_timestamp),
         )
 
 
@@ -149,4 +200,7 @@ def _run(pod: str, container: str, number: int, end: StateDetail) -> Run | None:
     # Exit code 137 is any SIGKILL, a probe's too. Only the runtime's own word means memory.
     reason = _EXIT_REASONS.get(end.reason, "error" if end.exit_code else "completed")
     started = unix(end.started_at) or ended
-    return Run(pod, sys.intern(container), number, started, ended, reason, end.exit_code, recognise(end.message))
+    run = Run(pod, sys.intern(container), number, started, ended, reason, end.exit_code)
+    if end.reason in _NOT_STARTED:  # the program never ran, so the message is not its own
+        return run._replace(start_error=shortened(end.message or end.reason, 300))
+    return run._replace(failure=recognise(end.message))

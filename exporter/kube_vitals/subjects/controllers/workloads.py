@@ -106,6 +106,7 @@ class WorkloadRecord(NamedTuple):
             repository = re.split("[:@]", container.image.rpartition("/")[2])[0]
             programs |= {container.name, repository, *(word.rpartition("/")[2] for word in container.command[:1])}
         limits = [memory_bytes(container.resources.limits.memory) for container in spec.containers]
+        pod_limit = memory_bytes(spec.resources.limits.memory)
         return cls(
             WorkloadId(meta.namespace, kind, meta.name),
             meta.uid,
@@ -118,7 +119,7 @@ class WorkloadRecord(NamedTuple):
             images=tuple(shortened(container.image, 200) for container in spec.containers),
             programs=frozenset(name for name in programs if len(name) <= 128),
             # Sidecars are the smaller ones. One container with no limit may be the controller, so then none is known.
-            memory_limit=max(filter(None, limits)) if limits and all(limits) else None,
+            memory_limit=max(filter(None, limits)) if limits and all(limits) else pod_limit,
             annotated="true" in (meta.annotations.controller, pod_meta.annotations.controller),
             ignored="true" in (meta.annotations.ignore, pod_meta.annotations.ignore),
         )
