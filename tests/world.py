@@ -57,7 +57,7 @@ class World:
 
     def cache_of(self, name):
         type_, informers = ResourceType.parse(name), self.types
-        informers.discovery.types[type_] = ServedType(type_, "v1", True)
+        informers.discovery.types[type_] = ServedType(type_, "v1", True, type_.resource.removesuffix("s").capitalize())
         if type_ not in informers.caches:
             informers.caches[type_] = [Cache()]
             informers.caches[type_][0].sync.synced = True
