@@ -52,15 +52,27 @@ groups:
           or label_replace(vector(1), "name", "ControllerDown.grade", "", "")
           or label_replace(vector(300), "name", "ControllerDown.for", "", "")
           or label_replace(vector(180), "name", "ControllerDown.keepFiringFor", "", "")
+          or label_replace(vector(1), "name", "ControllerFailing.grade", "", "")
+          or label_replace(vector(600), "name", "ControllerFailing.for", "", "")
+          or label_replace(vector(300), "name", "ControllerFailing.keepFiringFor", "", "")
           or label_replace(vector(1), "name", "ControllerForbidden.grade", "", "")
           or label_replace(vector(300), "name", "ControllerForbidden.for", "", "")
           or label_replace(vector(180), "name", "ControllerForbidden.keepFiringFor", "", "")
+          or label_replace(vector(1), "name", "ControllerLooping.grade", "", "")
+          or label_replace(vector(900), "name", "ControllerLooping.for", "", "")
+          or label_replace(vector(300), "name", "ControllerLooping.keepFiringFor", "", "")
           or label_replace(vector(1), "name", "ControllerMemoryTight.grade", "", "")
           or label_replace(vector(900), "name", "ControllerMemoryTight.for", "", "")
           or label_replace(vector(0), "name", "ControllerMemoryTight.keepFiringFor", "", "")
           or label_replace(vector(1), "name", "ControllerStalled.grade", "", "")
           or label_replace(vector(300), "name", "ControllerStalled.for", "", "")
           or label_replace(vector(0), "name", "ControllerStalled.keepFiringFor", "", "")
+          or label_replace(vector(1), "name", "ControllerThrottled.grade", "", "")
+          or label_replace(vector(600), "name", "ControllerThrottled.for", "", "")
+          or label_replace(vector(300), "name", "ControllerThrottled.keepFiringFor", "", "")
+          or label_replace(vector(1), "name", "ControllersFighting.grade", "", "")
+          or label_replace(vector(900), "name", "ControllersFighting.for", "", "")
+          or label_replace(vector(300), "name", "ControllersFighting.keepFiringFor", "", "")
           or label_replace(vector(1), "name", "Down.grade", "", "")
           or label_replace(vector(300), "name", "Down.for", "", "")
           or label_replace(vector(0), "name", "Down.keepFiringFor", "", "")
@@ -219,6 +231,25 @@ groups:
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerdown
+      - alert: KubeVitalsControllerFailing
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerFailing"} offset 5s)
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: warning
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          runbook_url: docs/runbooks.md#kubevitalscontrollerfailing
       - alert: KubeVitalsControllerForbidden
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"} offset 5s)
@@ -238,6 +269,25 @@ groups:
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerforbidden
+      - alert: KubeVitalsControllerLooping
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerLooping"} offset 5s)
+        for: 15m
+        keep_firing_for: 5m
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: warning
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          runbook_url: docs/runbooks.md#kubevitalscontrollerlooping
       - alert: KubeVitalsControllerMemoryTight
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"} offset 5s)
@@ -274,6 +324,44 @@ groups:
             Cluster: {{ . }}{{ end }}
             Next: {{ $labels.next }}
           runbook_url: docs/runbooks.md#kubevitalscontrollerstalled
+      - alert: KubeVitalsControllerThrottled
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerThrottled"} offset 5s)
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: warning
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          runbook_url: docs/runbooks.md#kubevitalscontrollerthrottled
+      - alert: KubeVitalsControllersFighting
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllersFighting"} offset 5s)
+        for: 15m
+        keep_firing_for: 5m
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: warning
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          runbook_url: docs/runbooks.md#kubevitalscontrollersfighting
       - alert: KubeVitalsLockHeldByDeadPod
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"} offset 5s)

@@ -15,7 +15,7 @@ from lab.incidents.fleet import Fleet
 _TARGET_RATIOS = {
     comparison.PEAK: 0.045,
     comparison.SETTLED: 0.55,
-    comparison.SYNC_CPU: 0.33,
+    comparison.SYNC_CPU: 0.35,
     comparison.EVENT_CPU: 0.6,
     comparison.SLOW_EVENT_CPU: 0.6,
     comparison.SERVER_SYNC_CPU: 1.0,

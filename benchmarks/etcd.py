@@ -3,6 +3,8 @@
 import base64
 import http.client
 import json
+import re
+import uuid
 from collections.abc import Sequence
 
 from lab.api import Json
@@ -10,6 +12,7 @@ from lab.cluster import Cluster
 
 Stored = tuple[bytes, bytes]
 _MAX_PUTS = 100
+_UID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Etcd:
@@ -37,6 +40,14 @@ class Etcd:
         if response.status != 200:
             raise OSError(f"etcd refused a {operation}: {answer}")
         return answer
+
+
+def renamed(pattern: Sequence[Stored], old: bytes, new: bytes) -> list[Stored]:
+    """Copies with new uids. The stored protobuf holds lengths, so the two names must be equally long."""
+    return [
+        (key.replace(old, new), _UID.sub(lambda _: str(uuid.uuid4()).encode(), value.replace(old, new)))
+        for key, value in pattern
+    ]
 
 
 def _encoded(data: bytes) -> str:

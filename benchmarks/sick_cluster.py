@@ -4,11 +4,9 @@ At full size: 2,000 namespaces (500 terminating), 20,000 terminating objects, 1,
 (30 broken, 40 with wildcard rules), 2,000 FailedCreate Events and 100 controllers that are killed for memory.
 """
 
-import re
 import time
-import uuid
 
-from benchmarks.etcd import Etcd
+from benchmarks.etcd import Etcd, renamed
 from lab import manifests
 from lab.api import Json
 from lab.cluster import Cluster
@@ -19,7 +17,6 @@ NAMESPACES = 2000
 _WEBHOOKS = _CONTROLLERS = 100
 # Twenty namespaces are made through the API, and then copied.
 _PATTERN = 20
-_UID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def stage(cluster: Cluster, share: float) -> None:
@@ -31,18 +28,7 @@ def stage(cluster: Cluster, share: float) -> None:
     etcd = Etcd(cluster)
     pattern = etcd.holding("sick-000")
     for copy in range(1, round(NAMESPACES * share / _PATTERN)):
-        # The stored protobuf holds lengths, so every name keeps its own.
-        name = b"sick-%03d" % copy
-        etcd.put(
-            [
-                (key.replace(b"sick-000", name), _with_new_uids(value.replace(b"sick-000", name)))
-                for key, value in pattern
-            ]
-        )
-
-
-def _with_new_uids(value: bytes) -> bytes:
-    return _UID.sub(lambda _: str(uuid.uuid4()).encode(), value)
+        etcd.put(renamed(pattern, b"sick-000", b"sick-%03d" % copy))
 
 
 def _add_webhook(cluster: Cluster, number: int) -> None:

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from kube_vitals.subjects.loads import objects as inflight
 from lab import manifests
-from lab.api import fetch
+from lab.api import Json, fetch
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.gateway import Fault, Gateway, expired_watch, status
@@ -22,6 +22,7 @@ from lab.incidents.controllers import RBAC, READ, rule
 from lab.incidents.fleet import Fleet
 from lab.incidents.fleet_scene import FleetScene
 from lab.incidents.scene import Scene
+from lab.incidents.useless import child_of, warner
 from lab.leader import Leader
 from lab.link import Link
 from lab.node import Node
@@ -47,11 +48,26 @@ def churn(cluster: Cluster, turn: int) -> None:
     target = manifests.service_client_config("default", name, ca=cluster.ca.pem)
     webhook = api.create(manifests.webhook_configuration(name, f"{name}.example.com", target, manifests.rule("none")))
     held = [api.terminate(manifests.config_map(f"{name}-{n}", finalizers=[f"example.com/{name}"])) for n in range(100)]
+    _misbehave(cluster, manifests.manifest(f"{name}.example.com/v1", "Churn", name, "default"))
     api.delete(webhook)
     for manifest in held:
         api.let_go(manifest)
     for manifest in (crd, leader.lock, service, endpoints):
         api.delete(manifest)
+
+
+def _misbehave(cluster: Cluster, manifest: Json) -> None:
+    """An object fails, is warned of, is fought over and gets children, all too briefly for a finding to last."""
+    api, condition = cluster.api, {"type": "Ready", "status": "False", "reason": "SyncFailed"}
+    owner = api.create(manifest | {"status": {"conditions": [condition]}})
+    warn = warner(api, [owner], "churner", "SyncFailed", f"{owner['metadata']['name']} was denied")
+    rivals = [cluster.client(user_agent=name) for name in ("left", "right")]
+    for number in range(10):
+        warn()
+        rivals[number % 2].patch(owner, {"spec": {"side": number % 2}})
+        time.sleep(0.2)
+    for child in [api.create(child_of(owner, f"{owner['metadata']['name']}-child-{number}")) for number in range(10)]:
+        api.delete(child)
 
 
 def faults(

@@ -215,11 +215,24 @@ alerts:
     severity: warning
     for: 5m
     keepFiringFor: 3m
+  ControllerFailing:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 5m
+    failingShare: 0.5
+    minObjects: 3
   ControllerForbidden:
     enabled: true
     severity: warning
     for: 5m
     keepFiringFor: 3m
+  ControllerLooping:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 5m
+    writesPerSecond: 3
   ControllerMemoryTight:
     enabled: true
     severity: warning
@@ -231,6 +244,16 @@ alerts:
     severity: warning
     for: 5m
     keepFiringFor: 0s
+  ControllerThrottled:
+    enabled: true
+    severity: warning
+    for: 10m
+    keepFiringFor: 5m
+  ControllersFighting:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 5m
   Down:
     enabled: true
     severity: warning

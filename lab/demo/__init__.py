@@ -1,1 +1,1 @@
-"""Stage five incidents on a real control plane, and print each notification as Alertmanager delivers it."""
+"""Stage incidents on a real control plane, and print each notification as Alertmanager delivers it."""

@@ -42,7 +42,7 @@ def _stop(*_: object) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make demo ARGS=", description=demo.__doc__)
-    parser.add_argument("--once", action="store_true", help="exit as soon as all five have been delivered")
+    parser.add_argument("--once", action="store_true", help="exit as soon as all have been delivered")
     parser.add_argument("--timeout", type=float, default=240, help="seconds after which --once fails (default: 240)")
     arguments = parser.parse_args()
     for number in _STOP_SIGNALS:

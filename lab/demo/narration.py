@@ -52,7 +52,7 @@ def follow(
             printed += 1
         if not waiting and not complete:
             complete = True
-            report("All five incidents were delivered." + ("" if once else " Press Ctrl-C to stop."))
+            report("All incidents were delivered." + ("" if once else " Press Ctrl-C to stop."))
         if once and complete:
             return 0
         if deadline is not None and time.monotonic() > deadline:

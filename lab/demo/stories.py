@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lab.cluster import Cluster
-from lab.incidents import founding, loading
+from lab.incidents import founding, loading, useless
 from lab.monitoring import Monitoring, Notification
 from lab.node import Node
 
@@ -42,7 +42,17 @@ ORPHANED = Story(
     "KubeVitalsWebhookBlocking",
     {"webhook": founding.ORPHANED_WEBHOOK},
 )
-STORIES = (KILLED, FLAKY, CRD_REMOVED, LOCK_LOST, ORPHANED)
+FAILING = Story(
+    "An operator's credentials expire, so all its objects fail while it stays Ready",
+    "KubeVitalsControllerFailing",
+    {"workload": useless.FAILING_CONTROLLER},
+)
+FIGHT = Story(
+    "A GitOps tool and an autoscaler fight over a Deployment's replicas",
+    "KubeVitalsControllersFighting",
+    {"name": useless.FOUGHT_OVER},
+)
+STORIES = (KILLED, FLAKY, CRD_REMOVED, LOCK_LOST, ORPHANED, FAILING, FIGHT)
 
 
 def stage(cluster: Cluster, report: Callable[[str], None]) -> None:
@@ -57,6 +67,10 @@ def stage(cluster: Cluster, report: Callable[[str], None]) -> None:
     loading.killed_while_loading_secrets(cluster)
     report(f"Staging: {LOCK_LOST.title}")
     founding.operator_losing_its_lock(cluster, node)
+    report(f"Staging: {FAILING.title}")
+    useless.expired_credentials(cluster, node)
+    report(f"Staging: {FIGHT.title}")
+    useless.fight_over_replicas(cluster, node)
     report(f"Staging: {ORPHANED.title}")
     founding.orphaned_webhook(cluster)
     founding.deploy_behind_orphaned_webhook(cluster)

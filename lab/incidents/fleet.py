@@ -29,23 +29,47 @@ class _Member:
     leader: Leader
     pod: Json
     failing: bool = False
+    work_fails: bool = False
 
 
 class Fleet:
     """Each controller has an account, a role of 20 rules, a Deployment, a pod, a lock and a new name."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._api = cluster.api
+        self._cluster, self._api = cluster, cluster.api
         self._serial = itertools.count()
         self._members: dict[str, _Member] = {}
         for number in range(_NAMESPACES):
             self._api.create(manifests.namespace(f"fleet-{number}"))
 
     def states(self) -> dict[str, str]:
-        return {name: "oom_killed" if member.failing else "running" for name, member in self._members.items()}
+        return {
+            name: "oom_killed" if member.failing else "failing" if member.work_fails else "running"
+            for name, member in self._members.items()
+        }
 
     def add(self, count: int, *, failing: bool = False) -> list[str]:
         return _for_each(lambda number: self._add(number, failing), itertools.islice(self._serial, count))
+
+    def install_type(self, name: str) -> Json:
+        """Returns the manifest of an object that this member reconciles."""
+        group = f"group{name.rpartition('-')[2]}.example.com"
+        self._cluster.install_crd(manifests.crd("Kind0", group))
+        return manifests.manifest(f"{group}/v1", "Kind0", "thing-00000", "fleet-0")
+
+    def fail_work(self, name: str, objects: int = 3) -> list[Json]:
+        """Give this member objects that have all failed for an hour."""
+        thing, changed = self.install_type(name), manifests.timestamp(time.time() - 3600, whole=True)
+        condition = {"type": "Ready", "status": "False", "reason": "AuthFailed", "lastTransitionTime": changed}
+        writer = self._cluster.client(user_agent=name)
+
+        def create(number: int) -> Json:
+            place = {"name": f"thing-{number:05}", "namespace": f"fleet-{number % _NAMESPACES}"}
+            status = {"conditions": [condition | {"message": f"request {uuid.uuid4()} was denied"}]}
+            return writer.create(thing | {"metadata": place, "status": status})
+
+        self._members[name].work_fails = True
+        return _for_each(create, range(objects))
 
     def remove(self, names: Iterable[str]) -> None:
         _for_each(self._remove, names)

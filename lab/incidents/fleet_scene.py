@@ -1,4 +1,4 @@
-"""A fleet of controllers, one of them failing, to disturb with faults and then compare with the truth."""
+"""A fleet of controllers, one of them killed for memory and one whose work fails, to disturb with faults and then compare with the truth."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,8 @@ _CATCH_UP_WITHIN = 45
 class FleetScene:
     def __init__(self, cluster: Cluster, healthy: int) -> None:
         self.fleet = Fleet(cluster)
-        self.fleet.add(healthy)
+        self._useless = self.fleet.add(healthy)[0]
+        self.fleet.fail_work(self._useless)
         self._failing = set(self.fleet.add(1, failing=True))
 
     def caught_up(self, exporter: Exporter) -> None:
@@ -39,7 +40,7 @@ class FleetScene:
             raise AssertionError(f"false findings in {len(looks)} looks: {set[tuple[str, str]]().union(*looks)}")
 
     def _true_findings(self) -> set[tuple[str, str]]:
-        return {("controller_oom_killed", name) for name in self._failing}
+        return {("controller_oom_killed", name) for name in self._failing} | {("controller_failing", self._useless)}
 
 
 def _findings(exporter: Exporter) -> set[tuple[str, str]]:

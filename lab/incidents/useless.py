@@ -47,6 +47,11 @@ def warner(api: Api, subjects: Sequence[Json], source: str, reason: str, message
     return warn
 
 
+def child_of(owner: Json, name: str) -> Json:
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {k: owner["metadata"][k] for k in ("name", "uid")}
+    return manifests.config_map(name, owner["metadata"]["namespace"], ownerReferences=[reference])
+
+
 def ready_widgets(cluster: Cluster, operator: Operator, namespaces: Sequence[str], each: int) -> list[Json]:
     api, widgets = acting_as(cluster, operator), []
     for namespace, number in itertools.product(namespaces, range(each)):

@@ -15,6 +15,10 @@ function(config, view, panels, problems)
     [inState('not_running'), 'Not running', 'orange'],
     [inState('forbidden'), 'Lacks a right', 'orange'],
     [inState('stalled'), 'Stalled', 'orange'],
+    [inState('failing'), 'Its work fails', 'orange'],
+    [inState('fighting'), 'In a fight', 'orange'],
+    [inState('looping'), 'Looping', 'orange'],
+    [inState('throttled'), 'Throttled', 'orange'],
     [q.and(own('state'), keys, view.judged('Controller.+')), 'Has a problem', 'orange'],
     [inState('unknown'), 'Unknown', 'purple'],
     [inState('starting'), 'Starting', 'blue'],
@@ -35,7 +39,7 @@ function(config, view, panels, problems)
   local webhookStatus = states.ofWebhooks(view, served);
 
   {
-    description: 'Is this controller running, why does it restart, and what depends on it?',
+    description: 'Does this controller run and do its work, why does it restart, and what depends on it?',
     rows: [
       panels.row(4, [
         problems.tile('controllers', chosen),
@@ -93,6 +97,32 @@ function(config, view, panels, problems)
           ])),
           legend: ['name', 'what'],
           unit: 'bytes',
+          needs: 'syncs',
+        }),
+      ]),
+      panels.row(8, [
+        panels.graph({
+          title: 'Failing objects',
+          description: 'Objects whose conditions or Warning Events say that reconciling them fails. One among many is usually the mistake of its owner.',
+          expr: withName(q.withType(own('failing_objects'))),
+          legend: ['name', 'api_resource'],
+          unit: 'none',
+          needs: 'controllers',
+        }),
+        panels.graph({
+          title: 'Writes a second',
+          description: 'An estimate of the objects that it creates or changes. A high, flat line is a loop or a fight.',
+          expr: withName(own('write_rate')),
+          legend: ['name'],
+          unit: 'reqps',
+          needs: 'controllers',
+        }),
+        panels.graph({
+          title: 'Wait for a seat',
+          description: "The longest that a request waited in the API server's flow control, while its priority level was full.",
+          expr: withName(own('queue_wait_seconds')),
+          legend: ['name', 'priority_level'],
+          unit: 's',
           needs: 'syncs',
         }),
       ]),

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import msgspec
 
+from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import AuditSettings
 from kube_vitals.subjects.audit.objects import Event
 from lab import manifests
+from lab.incidents.controllers import rule
 from lab.pki import Authority
 from tests.conftest import FakeClock
 from tests.mixin.recording import STEP, Recording
@@ -16,7 +18,10 @@ from tests.subjects.audit.events import Client, call_failure
 from tests.subjects.audit.test_renewals import writer
 from tests.subjects.loads.loads import EPOCH, LoadWorld
 from tests.subjects.loads.test_loads import crash_loop
+from tests.subjects.throttling.test_throttling import pages
 from tests.subjects.webhooks.test_webhooks import FAILED, NAME, counters, failed_create, serve
+from tests.subjects.work.test_work import widget
+from tests.subjects.writes.test_writes import Stored
 
 LENGTH = 600
 END = EPOCH + LENGTH
@@ -101,6 +106,12 @@ class Sick(Cluster):
                 self.serve_webhook(ready=False)
             case 480:
                 failed_create(self, "web", FAILED)
+            case 570:
+                FakeOperator(self, "dns/zones", rules=(rule("zones.io", "widgets"),))
+                self.cache_of("widgets.zones.io")
+                widget(self, "a/typo", group="zones.io")
+                Stored(self, ResourceType("zones.io", "widgets")).write("zones", size=1)
+                pages(self, 1, waits=2, waiting="system:serviceaccount:dns:zones")
         if second > 420:
             message = call_failure(NAME, "no endpoints available for service")
             events += Client(resource="pods").request("create", second - 1, code=500, message=message)

@@ -63,7 +63,7 @@ class Demo(Process):
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     with Demo(tmp_path_factory.mktemp("demo")) as started:
-        started.wait_to_print("All five incidents were delivered")
+        started.wait_to_print("All incidents were delivered")
         started.first_output = started.output()
         yield started
         if started.running:
@@ -174,7 +174,7 @@ def test_ctrl_c_during_start_up_stops_everything_and_fails_a_single_run(tmp_path
         assert starting.stop_with(signal.SIGINT) == 1
 
 
-def test_a_single_run_succeeds_only_when_all_five_are_delivered(capsys):
+def test_a_single_run_succeeds_only_when_all_are_delivered(capsys):
     annotations = {"summary": "It is broken", "description": "It is broken.\nNext: look", "runbook_url": "here"}
     *first, last = (
         {"labels": {"alertname": story.alert, "severity": "warning", **story.labels}, "annotations": annotations}

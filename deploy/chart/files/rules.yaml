@@ -144,6 +144,27 @@ groups:
           dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
           incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
           runbook_url: '@@runbooksURL@@#kubevitalscontrollerdown'
+      - alert: KubeVitalsControllerFailing
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerFailing"} offset 5s)
+        for: '@@ControllerFailing.for@@'
+        keep_firing_for: '@@ControllerFailing.keepFiringFor@@'
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: '@@ControllerFailing.severity@@'
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@runbooksURL@@#kubevitalscontrollerfailing'
       - alert: KubeVitalsControllerForbidden
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerForbidden"} offset 5s)
@@ -165,6 +186,27 @@ groups:
           dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
           incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
           runbook_url: '@@runbooksURL@@#kubevitalscontrollerforbidden'
+      - alert: KubeVitalsControllerLooping
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerLooping"} offset 5s)
+        for: '@@ControllerLooping.for@@'
+        keep_firing_for: '@@ControllerLooping.keepFiringFor@@'
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: '@@ControllerLooping.severity@@'
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@runbooksURL@@#kubevitalscontrollerlooping'
       - alert: KubeVitalsControllerMemoryTight
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerMemoryTight"} offset 5s)
@@ -207,6 +249,48 @@ groups:
           dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
           incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
           runbook_url: '@@runbooksURL@@#kubevitalscontrollerstalled'
+      - alert: KubeVitalsControllerThrottled
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllerThrottled"} offset 5s)
+        for: '@@ControllerThrottled.for@@'
+        keep_firing_for: '@@ControllerThrottled.keepFiringFor@@'
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: '@@ControllerThrottled.severity@@'
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@runbooksURL@@#kubevitalscontrollerthrottled'
+      - alert: KubeVitalsControllersFighting
+        expr: |-
+          topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="ControllersFighting"} offset 5s)
+        for: '@@ControllersFighting.for@@'
+        keep_firing_for: '@@ControllersFighting.keepFiringFor@@'
+        labels:
+          alert: ''
+          details: ''
+          incident: ''
+          next: ''
+          severity: '@@ControllersFighting.severity@@'
+          title: ''
+        annotations:
+          summary: '{{ $labels.title }}'
+          description: |-
+            {{ $labels.title }}.{{ $labels.details }}{{ with $labels.cluster }}
+            Cluster: {{ . }}{{ end }}
+            Next: {{ $labels.next }}
+          dashboard_url: '@@grafanaURL@@/d/kube-vitals-controllers{{ with $labels.cluster }}?var-cluster={{ urlquery . }}{{ end }}'
+          incident_url: '@@exporterURL@@/{{ with $labels.incident }}incidents/{{ urlquery . | reReplaceAll "%2F" "/" | reReplaceAll "[+]" "%20" }}{{ end }}'
+          runbook_url: '@@runbooksURL@@#kubevitalscontrollersfighting'
       - alert: KubeVitalsLockHeldByDeadPod
         expr: |-
           topk without (incident, title, details, next) (1, subject:kubevitals_alert:worded{alert="LockHeldByDeadPod"} offset 5s)

@@ -3,9 +3,13 @@ defaults:
   APIGroupUnavailable: {enabled: true, severity: warning, for: 10m, keepFiringFor: 3m}
   Blind: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
   ControllerDown: {enabled: true, severity: warning, for: 5m, keepFiringFor: 3m}
+  ControllerFailing: {enabled: true, severity: warning, for: 10m, keepFiringFor: 5m, failingShare: 0.5, minObjects: 3}
   ControllerForbidden: {enabled: true, severity: warning, for: 5m, keepFiringFor: 3m}
+  ControllerLooping: {enabled: true, severity: warning, for: 15m, keepFiringFor: 5m, writesPerSecond: 3}
   ControllerMemoryTight: {enabled: true, severity: warning, for: 15m, keepFiringFor: 0s, limitShare: 0.75}
   ControllerStalled: {enabled: true, severity: warning, for: 5m, keepFiringFor: 0s}
+  ControllerThrottled: {enabled: true, severity: warning, for: 10m, keepFiringFor: 5m}
+  ControllersFighting: {enabled: true, severity: warning, for: 15m, keepFiringFor: 5m}
   Down:
     enabled: true
     severity: warning
@@ -40,5 +44,6 @@ defaults:
 severities: [critical, warning, info]
 exporterThresholds: [LeaseRenewSlow.durationShare, LeaderFlapping.restarts, LeaderFlapping.window, LeaderFlapping.quietFor, WebhookBlocking.errorShare, WebhookBlocking.minErrors, WebhookUnavailable.errorShare,
   WebhookUnavailable.minErrors, WebhookBypassed.errorShare, WebhookBypassed.minErrors, WebhookErrorsIntermittent.errorShare, WebhookErrorsIntermittent.minWindows, WebhookErrorsIntermittent.period, WebhookSlow.timeoutShare,
-  WebhookSlow.minCalls, WebhookCAExpiring.lifetimeShare, WebhookCAExpiring.within, WebhookCAExpiring.withinIfRotating, ResourceLarge.bytes, ResourceLarge.objects, ControllerMemoryTight.limitShare, InformerSyncSlow.longerThan]
+  WebhookSlow.minCalls, WebhookCAExpiring.lifetimeShare, WebhookCAExpiring.within, WebhookCAExpiring.withinIfRotating, ResourceLarge.bytes, ResourceLarge.objects, ControllerMemoryTight.limitShare, InformerSyncSlow.longerThan,
+  ControllerFailing.failingShare, ControllerFailing.minObjects, ControllerLooping.writesPerSecond]
 stuckAfter: 300.0

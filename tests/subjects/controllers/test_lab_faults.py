@@ -1,4 +1,4 @@
-"""The controllers and inflight inputs under faults. `make soak` repeats these, with 1,000 controllers in all."""
+"""Controllers, their loads and their work under faults. `make soak` repeats these, with 1,000 controllers in all."""
 
 import pytest
 
@@ -15,7 +15,7 @@ from tests.support import reading
 
 ROLE = manifests.manifest(f"{RBAC}/v1", "ClusterRole", "vitals")
 RIGHTS = [reading("*"), {"nonResourceURLs": ["/metrics", inflight.PATH], "verbs": ["get"]}]
-FOLLOWED = "pods,*.apps,*.rbac.authorization.k8s.io,serviceaccounts,services,configmaps,apiservices.*,secrets"
+FOLLOWED = "pods,*.apps,*.rbac.authorization.k8s.io,serviceaccounts,services,configmaps,apiservices.*,secrets,kind0s.*"
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from lab.background import Repeater
 from lab.exporter import Exporter, run
 from lab.incidents import useless
 from lab.incidents.controllers import Operator, rule
-from lab.incidents.useless import acting_as, ready_widgets, set_condition, warner
+from lab.incidents.useless import acting_as, child_of, ready_widgets, set_condition, warner
 from lab.node import Node
 from lab.waiting import wait_for
 from tests.support import findings, reading, wait_for_finding
@@ -44,11 +44,6 @@ def ingress(cluster, name, *finalizers):
     backend = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
     manifest = manifests.manifest("networking.k8s.io/v1", "Ingress", name, "default", finalizers=list(finalizers))
     return cluster.api.create(manifest | {"spec": backend})
-
-
-def child_of(owner, name):
-    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {k: owner["metadata"][k] for k in ("name", "uid")}
-    return manifests.config_map(name, owner["metadata"]["namespace"], ownerReferences=[reference])
 
 
 @pytest.fixture(scope="module")

@@ -39,7 +39,8 @@ def widget(world, name, status="False", reason="AuthFailed", message="", type_="
         "spec": more.get("spec", {}),
         "status": {"conditions": [condition | {"lastTransitionTime": manifests.timestamp(now - lasted)}] * bool(type_)},
     }
-    items = world.vitals.of(WorkSignal).outcomes.setdefault(WIDGET, [Cache()])[0].items
+    reconciled = WIDGET._replace(group=more.get("group", WIDGET.group))
+    items = world.vitals.of(WorkSignal).outcomes.setdefault(reconciled, [Cache()])[0].items
     items.pop((namespace, name), None)
     if outcome := Outcome.of(decoded(manifest, ReconciledObject)):
         items[namespace, name] = outcome
@@ -203,7 +204,7 @@ def test_an_upgrade_that_narrows_the_role_is_not_even_a_note(world, clock, opera
 
 
 def test_a_deleted_crd_becomes_the_cause_of_work_that_fails_after_it(world, clock, operator):
-    grant(world, "ops", "acme", WIDGETS, rule("acme.io", "gadgets"))
+    grant(world, "ops", "acme", WIDGETS, LEASES, rule("acme.io", "gadgets"))
     served = dict(world.types.discovery.types)
     world.cache_of("gadgets.acme.io")
     world.types.discovered(Discovery(dict(world.types.discovery.types), {}))

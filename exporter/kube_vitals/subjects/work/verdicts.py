@@ -80,14 +80,13 @@ def failing_controllers(signal: WorkSignal) -> dict[Controller, Health]:
 
 
 def unseen_groups(signal: ControllerSignal, controller: Controller) -> list[str]:
-    """The API groups that it reconciles, of which no type is watched."""
+    """The API groups that it reconciles, of which no type is covered."""
     discovery, own = signal.types.discovery, controller.rights.reconciled_groups()
-    served = grouped(
-        (type_.group, type_) for type_ in (discovery.types if discovery and own else ()) if type_.group in own
-    )
-    return sorted(
-        group for group, types in served.items() if is_custom(types[0]) and not any(map(signal.is_watched, types))
-    )
+    served = [type_ for type_ in (discovery.types if discovery and own else ()) if type_.group in own]
+    covered = {
+        type_.group for type_ in served if any(not each.forbidden for each in signal.types.caches.get(type_, ()))
+    }
+    return sorted({type_.group for type_ in served if is_custom(type_)} - covered)
 
 
 def _reason(fault: Fault | None) -> str:

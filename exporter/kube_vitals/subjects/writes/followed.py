@@ -110,8 +110,12 @@ class Followed:
     @property
     def may_have_namesakes(self) -> bool:
         """Whether one name keeps writing it, in a way that has not yet been seen to make progress."""
-        alone = self.writers[self.writer] >= _WRITES_TO_LOOK and not self.scalers and not self._swaps
-        return alone and self.writer not in KUBERNETES_OWN and not (self.values and self.values.shows_progress)
+        alone = self.writers[self.writer] >= max(_WRITES_TO_LOOK, 0.8 * self.writers.total()) and not self._swaps
+        return (
+            alone
+            and self.writer not in KUBERNETES_OWN | self.scalers
+            and not (self.values and self.values.shows_progress)
+        )
 
     def contest(self, now: float, *, readable: bool) -> Contest | None:
         values = self.values
