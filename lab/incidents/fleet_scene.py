@@ -1,4 +1,4 @@
-"""A fleet of controllers, one of them killed for memory and one whose work fails, to disturb with faults and then compare with the truth."""
+"""A fleet of controllers, two of them failing, to disturb with faults and then compare with the truth."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
