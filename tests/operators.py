@@ -82,6 +82,10 @@ class FakeOperator:
         self._signal.rejoin()
         return self
 
+    def read_again(self):
+        self.controller.observe_pods(self.controller.pods, self._world.clock.now(), self._signal.started)
+        return self
+
     def crash_loop(self, **end):
         return self.has(self.pod(waiting="CrashLoopBackOff", restarts=6, last=(30, 5, end)))
 

@@ -12,7 +12,9 @@ Result = Link | Remark | Ownership
 
 
 def verdict_of(survey: Survey) -> dict[Controller, Verdict]:
-    return {verdict.controller: verdict for verdict in survey.once(verdicts)}
+    """Where a controller is only in doubt, this is the verdict that its latent finding has."""
+    judged = {verdict.controller: verdict for verdict in survey.once(verdicts)}
+    return judged | {controller: found.about for controller, found in survey.once(finding_on).items()}
 
 
 def finding_on(survey: Survey) -> dict[Controller, Detection[Verdict]]:

@@ -1,6 +1,7 @@
 """A controller that is down loses its locks, and one that loses its lock goes down. Tell which came first."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from kube_vitals.causes.admission import WebhookSuspects
 from kube_vitals.causes.controller_index import Result, finding_on, owned, verdict_of
@@ -9,11 +10,13 @@ from kube_vitals.engine.graph import CLOCK_SLACK
 from kube_vitals.model import text
 from kube_vitals.model.resources import ObjectRef
 from kube_vitals.subjects.controllers.changes import ago
+from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import State
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.verdicts import Verdict
-from kube_vitals.subjects.leases.findings import Locks
+from kube_vitals.subjects.leases.findings import Locks, SlowApiServer
 from kube_vitals.subjects.leases.kinds import LEADER_FLAPPING, LEASE_ABANDONED, LEASE_EXPIRED, LEASE_SLOW
+from kube_vitals.subjects.leases.state import LeaseVerdict
 from kube_vitals.subjects.webhooks.interception import Request
 from kube_vitals.subjects.webhooks.selectors import KnownLabels
 
@@ -43,6 +46,30 @@ def locks(survey: Survey) -> Iterator[Result]:
             yield Link(slow[holder], detection, _EXITS_WITHOUT_IT, likely=True)
 
 
+def lost_elections(survey: Survey) -> Iterator[Link]:
+    """What keeps a leader from renewing is the cause of its exits, also while its lock happens to be held."""
+    for controller, finding in survey.once(finding_on).items():
+        reason = finding.about.health.reason
+        for verdict in finding.about.locks[:1] if reason in ("lost_leadership", "exits") else ():
+            for link in _foreign_obstacles(survey, finding, verdict, controller):
+                # Of a program that says nothing, only the order of events speaks against the webhook.
+                if reason != "exits" or (link.cause.began_after or 0) <= (finding.since or 0) + CLOCK_SLACK:
+                    yield link._replace(likely=link.likely or reason == "exits")
+        for server in survey.detected(SlowApiServer) if reason == "lost_leadership" else ():
+            yield Link(server, finding, _EXITS_WITHOUT_IT, likely=True)
+
+
+def _foreign_obstacles(survey: Survey, effect: Detection[Any], lock: LeaseVerdict, holder: Controller) -> list[Link]:
+    """Its own webhook is down because it is."""
+    if not lock.lock:
+        return []
+    record = lock.lock.record
+    renewal = Request("UPDATE", lock.ref.type, lock.ref.namespace, KnownLabels(dict(record.labels)))
+    found = survey.once(WebhookSuspects).delaying(effect, renewal, "its renewals", record.duration / 3)
+    links = (one for one in found if isinstance(one, Link))
+    return [link for link in links if link.cause.about.verdict.webhook.service not in holder.services]
+
+
 def _lock_and_holder(
     survey: Survey, lock: Detection[Locks], verdict: Verdict, why: str, *, likely: bool
 ) -> Iterator[Result]:
@@ -54,8 +81,13 @@ def _lock_and_holder(
         # Slow renewals, lost locks and restarts come and go in turn, and are all one trouble of one workload.
         lock.group = incident_name(controller.workload.ref)
     if finding and lost_it:
-        if lock.reported and (said_so or lock.object in hindered):
-            yield Link(lock, finding, _EXITS_WITHOUT_IT, likely or not said_so)
+        # Its lock runs out after each exit and is taken again, so only the controller can be a steady root.
+        if not troubled and lock.kind is not LEASE_ABANDONED:
+            yield Link(finding, lock, why, likely, cascade=True)
+        if lock.about.slowest:
+            yield Remark(
+                finding, f"renewals of {lock.object.name} took up to {text.duration(lock.about.slowest)} too long"
+            )
     elif finding and health.down and lock.kind not in (LEASE_SLOW, LEASE_ABANDONED):
         yield Link(finding, lock, why, likely, reveals=True)
     elif finding and health.parked:
@@ -109,16 +141,8 @@ def _hindered(survey: Survey) -> set[ObjectRef]:
         first = lock.about.verdicts[0]
         if not (lock.reported and first.lock and first.ref in by_lock):
             continue
-        record = first.lock.record
-        renewal = Request("UPDATE", first.ref.type, first.ref.namespace, KnownLabels(dict(record.labels)))
-        obstacles = survey.once(WebhookSuspects).delaying(lock, renewal, "its renewals", record.duration / 3)
-        # Its own webhook is down because it is.
-        foreign = (
-            one
-            for one in obstacles
-            if isinstance(one, Link) and one.cause.about.verdict.webhook.service not in by_lock[first.ref].services
-        )
-        if lock.about.slowest or lock.kind is LEASE_SLOW or any(foreign):
+        foreign = _foreign_obstacles(survey, lock, first, by_lock[first.ref])
+        if lock.about.slowest or lock.kind is LEASE_SLOW or foreign:
             hindered.update(verdict.ref for verdict in lock.about.verdicts)
     return hindered
 

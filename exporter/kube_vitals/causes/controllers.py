@@ -5,7 +5,9 @@ from typing import Any
 
 from kube_vitals.causes.admission import WebhookSuspects
 from kube_vitals.causes.controller_index import Result, finding_on, owned, verdict_of
-from kube_vitals.causes.controller_locks import locks
+from kube_vitals.causes.controller_locks import locks, lost_elections
+from kube_vitals.causes.installs import fresh_installs
+from kube_vitals.causes.nodes import lost_nodes, missing_network
 from kube_vitals.causes.ownership import finalizer_owners
 from kube_vitals.engine.detection import Detection, Link, Remark, Survey
 from kube_vitals.model import text
@@ -108,13 +110,25 @@ def informers(survey: Survey) -> Iterator[Result]:
         health = failing[0].about.health
         if health.type == row.type and health.state in (State.FORBIDDEN, State.CRASHING):
             yield Link(failing[0], detection, "it is the same refusal, seen from the API server", cascade=True)
-        elif health.reason in ("exits", "probe", "cache_timeout", "not_ready", "no_status"):
+        elif health.reason in ("exits", "panic", "probe", "cache_timeout", "not_ready", "no_status"):
             yield Link(
                 detection, failing[0], "a controller does no work until all its informers have synced", likely=True
             )
 
 
-LINKERS = (themselves, locks, webhooks, api_groups, refused_pods, informers, finalizer_owners)
+LINKERS = (
+    fresh_installs,
+    themselves,
+    lost_nodes,
+    missing_network,
+    locks,
+    lost_elections,
+    webhooks,
+    api_groups,
+    refused_pods,
+    informers,
+    finalizer_owners,
+)
 
 
 def _served_by(survey: Survey, effect: Detection[Any], service: Key, *, explains: bool) -> Iterator[Result]:

@@ -160,4 +160,4 @@ class Survey:
 
 
 Detector = Callable[[Survey], Iterable[Detection[Any] | Note]]
-Linker = Callable[[Survey], Iterable[Link | Remark | Ownership]]
+Linker = Callable[[Survey], Iterable[Link | Remark | Ownership | Note]]

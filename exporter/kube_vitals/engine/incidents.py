@@ -48,7 +48,8 @@ def grouped(graph: CauseGraph) -> list[Group]:
         members[names[node]].append(node)
     for nodes in members.values():
         if len(nodes) > 1:
-            nodes.sort(key=lambda node: (urgency[node], depth[node], node.since or float("inf")))
+            # Of several roots, the one that the incident is named after leads. Those that joined it come and go.
+            nodes.sort(key=lambda node: (urgency[node], depth[node], bool(node.group), node.since or float("inf")))
     groups = [Group(name, nodes) for name, nodes in members.items()]
     groups.sort(key=lambda group: (URGENCY[group.severity], -(group.since or 0), group.name))
     _share_room(groups)

@@ -96,6 +96,8 @@ class _Evaluation:
                 self._remarks[result.about].add(result.line)
             elif isinstance(result, Ownership):
                 self._owners[result.about].add(result.controller)
+            elif isinstance(result, Note):
+                self._notes.append(result)
             else:
                 yield result
 

@@ -10,6 +10,7 @@ class InvolvedObject(Schema, frozen=True):
     kind: str = ""
     namespace: str = ""
     name: str = ""
+    uid: str = ""
 
 
 class EventSeries(Schema, frozen=True):
@@ -20,6 +21,7 @@ class Event(Object, frozen=True):
     involved_object: InvolvedObject = InvolvedObject()
     reason: str = ""
     message: str = ""
+    count: int | None = None
     first_timestamp: datetime | None = None
     last_timestamp: datetime | None = None
     event_time: datetime | None = None

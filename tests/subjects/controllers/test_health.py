@@ -58,6 +58,8 @@ def test_a_crash_loop_does_not_blink_and_ends_soon_after_recovery(world, clock, 
             assert operator.state == "oom_killed"
     assert len(seen) == 1
     clock.advance(40)
+    assert operator.state == "oom_killed", "a silent watch shows no recovery"
+    operator.read_again()
     assert not world.report()["findings"]
     assert world.scrape().value("controller_restarts_total", reason="oom_killed") == 6
 
@@ -102,12 +104,16 @@ def test_a_quota_is_named(clock, operator):
     assert operator.verdict.health[:2] == ("not_running", "quota")
 
 
-def test_unseen_pods_are_unknown_and_neither_running_nor_failing(world, clock, operator):
+def test_unseen_pods_are_never_running_and_a_failure_stays_as_last_seen(world, clock, operator):
+    healthy = FakeOperator(world, "ops/healthy")
     operator.crash_loop()
     sync = world.cache_of(str(PODS)).sync
     sync.synced, sync.unsynced_since = False, clock.now()
     assert operator.state == "crashing"
     clock.advance(61)
+    assert (operator.state, healthy.state) == ("crashing", "unknown")
+    assert "last seen 1m1s ago" in world.report()["findings"][0]["evidence"][-1]
+    clock.advance(3600)
     assert operator.state == "unknown"
 
 

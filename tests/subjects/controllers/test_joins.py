@@ -190,13 +190,16 @@ def test_a_parked_controller_is_no_finding_for_its_own_lock_alone(world, clock):
 
 
 @pytest.mark.parametrize("message", ["leader election lost", ""])
-def test_slow_renewals_explain_the_crash_and_not_the_reverse(world, message):
+def test_slow_renewals_join_the_incident_of_the_crashes_that_they_explain(world, message):
     operator = FakeOperator(world)
     lock = world.lock("ops/x", CONFIG_MAPS, holder=f"{operator.pod_name}_0")
     lock.renew(12)
     lock.renew(6, request_delay=4)
     operator.crash_loop(message=message)
-    assert chain(world) == {"lease_slow": [], "controller_crashing": ["lease_slow"]}
+    assert chain(world) == {"lease_slow": [], "controller_crashing": []}
+    root = world.report()["findings"][0]
+    assert root["kind"] == "controller_crashing"
+    assert "renewals of x took up to" in root["evidence"][-1]
     assert [incident["name"] for incident in world.report()["incidents"]] == ["deployments/ops/acme"]
 
 
@@ -267,7 +270,7 @@ def test_a_controller_that_its_own_webhook_blocks_is_the_root(world, clock):
     operator.has()
     clock.advance(200)
     assert chain(world) == {"controller_not_running": [], "webhook_unavailable": ["controller_not_running"]}
-    assert world.report()["findings"][0]["summary"].endswith("its own webhook refuses its pods")
+    assert "deadlock that will not heal by itself: its own webhook" in world.report()["findings"][0]["summary"]
 
 
 def test_a_crash_does_not_explain_a_service_that_was_deleted(world):
@@ -293,16 +296,16 @@ def test_a_webhook_that_blocks_renewals_explains_the_crashes_of_the_leader(world
     operator = FakeOperator(world)
     world.lock("ops/x", holder=operator.pod_name, age=60)
     operator.crash_loop()
-    expected = {"lease_expired": ["webhook_unavailable"], "controller_crashing": ["lease_expired"]}
-    assert chain(world) == {"webhook_unavailable": [], **expected}
+    assert chain(world)["controller_crashing"] == ["webhook_unavailable"]
+    assert [incident["name"] for incident in world.report()["incidents"]] == ["services/hooks/hook"]
 
 
 def test_an_expired_lock_tells_of_a_first_memory_kill(world):
     operator = FakeOperator(world)
     world.lock("ops/x", holder=operator.pod_name, age=30)
     operator.has(operator.pod(ready=False, restarts=1, last=(86400, 29, {"reason": "OOMKilled"})))
-    (found,) = world.report()["findings"]
-    assert "Deployment ops/acme has had 1 restart; its last run ended 29s ago: OOMKilled" in found["evidence"]
+    assert chain(world) == {"controller_oom_killed": [], "lease_expired": ["controller_oom_killed"]}
+    assert [found["alert"] for found in world.report()["findings"]] == [None, "KubeVitalsLeaseExpired"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import ObjectRef, ResourceType
+from kube_vitals.subjects.controllers.evictions import Eviction
 from kube_vitals.subjects.controllers.known_failures import KnownFailure
+from kube_vitals.subjects.controllers.loops import SHORT_RUN, Failing, Replaced, Streak
+from kube_vitals.subjects.controllers.pod_events import Hindrance, Sighting
 from kube_vitals.subjects.controllers.pods import Container, PodRecord, Run
 from kube_vitals.subjects.controllers.rights import Rights
 from kube_vitals.subjects.controllers.roles import USER_PREFIX
@@ -16,10 +19,7 @@ from kube_vitals.subjects.controllers.workloads import CreateFailure, WorkloadId
 MAX_PODS = 20
 _KEPT_RUNS = 30
 _KEPT_LOSSES = 20
-# The kubelet's longest pause before a restart.
-LONGEST_BACKOFF = 300
-# A longer run counts as part of a crash loop only if the runs before it were about as short.
-SHORT_RUN = 15 * 60
+_KEPT_EVICTIONS = 500
 
 
 class Join(NamedTuple):
@@ -27,6 +27,14 @@ class Join(NamedTuple):
 
     why: str
     likely: bool = False
+
+
+class NetworkPlugin(NamedTuple):
+    """A DaemonSet that gives nodes their network, and the webhook that refuses its pods."""
+
+    ref: ObjectRef
+    webhook: str
+    likely: bool
 
 
 class LostRight(NamedTuple):
@@ -67,8 +75,16 @@ class Controller:
         self.scaled_down_at: float | None = None
         # The last time that it was seen to stop after working. Its present trouble began no earlier.
         self.worked_until: float | None = None
-        # (pod, container) -> when the first of its present series of short runs ended.
-        self.first_exits: dict[tuple[str, str], float] = {}
+        self.pods_read_at = 0.0
+        # By the pod's uid and the container's name.
+        self.streaks: dict[tuple[str, str], Streak] = {}
+        self.replaced: Replaced | None = None
+        # By the pod's uid. They outlast their pods.
+        self.evictions: dict[str, Eviction] = {}
+        # These two are from Events. By the pod's uid; and the back-off of a pod that went before the exporter started.
+        self.hindrances: dict[str, Hindrance] = {}
+        self.earlier_backoff: Sighting | None = None
+        self.awaited_network: NetworkPlugin | None = None
         self._restart_counts: dict[tuple[str, str], int] = {}
 
     @property
@@ -102,13 +118,21 @@ class Controller:
     def containers(self) -> Iterator[tuple[PodRecord, Container]]:
         return ((pod, container) for pod in self.live_pods() for container in pod.containers)
 
+    def failing(self, now: float) -> list[Failing]:
+        """The containers that have exited, and were not yet seen to recover. A silent watch shows no recovery."""
+        found = (
+            Failing(pod, container, streak)
+            for pod, container in (self.containers() if self.streaks else ())
+            if (streak := self.streaks.get((pod.uid, container.name)))
+        )
+        return [one for one in found if not one.has_recovered(min(now, self.pods_read_at))]
+
     def runs_of(self, pod: str, container: str) -> list[Run]:
         return [run for run in self.runs if run.pod == pod and run.container == container]
 
-    def last_run(self, container: Container) -> Run | None:
+    def explained(self, run: Run) -> Run:
         """With what its Events and its log have added to the status."""
-        last = container.last_run
-        return next((run for run in self.runs if _same(run, last)), last) if last else None
+        return next((known for known in self.runs if _same(known, run)), run)
 
     def observe(self, record: WorkloadRecord, now: float) -> None:
         if self.record.uid and record.images != self.record.images:
@@ -122,18 +146,11 @@ class Controller:
 
     def observe_pods(self, pods: Iterable[PodRecord], now: float, counting_since: float) -> None:
         starts = [one.running_since for pod, one in self.containers() if pod.ready and one.running_since]
-        first_read, self.pods = self.pods is None, sorted(pods)
-        counts, exits = {}, {}
-        for pod in self.pods:
-            for container in pod.containers:
-                key, run = (pod.name, container.name), container.last_run
-                counts[pod.uid, container.name] = container.restarts
-                before = 0 if pod.created >= counting_since else container.restarts
-                if (risen := container.restarts - self._restart_counts.get((pod.uid, container.name), before)) > 0:
-                    self.restarts[run.reason if run else "unknown"] += risen
-                if run and not pod.deleting and not (container.init and run.reason == "completed"):
-                    exits[key] = self._note_run(run, pod, self.first_exits.get(key))
-        self._restart_counts, self.first_exits = counts, exits
+        failing = self.failing(now)
+        first_read, self.pods, self.pods_read_at = self.pods is None, sorted(pods), now
+        self._count_restarts(counting_since)
+        self._follow_exits(failing, now)
+        self.note_evictions({pod.uid: found for pod in self.pods if (found := Eviction.of(pod))})
         live = self.live_pods()
         if not self.record.wanted or any(pod.ready for pod in live):
             self.unready_since = None
@@ -147,7 +164,7 @@ class Controller:
     def explain_run(self, run: Run, failure: KnownFailure | None, *, probed: bool) -> None:
         for index, known in enumerate(self.runs):
             if _same(known, run):
-                self.runs[index] = known._replace(failure=known.failure or failure, probed=probed)
+                self.runs[index] = known._replace(failure=failure or known.failure, probed=probed)
                 return
 
     def observe_rights(self, rights: Rights, now: float) -> None:
@@ -167,18 +184,39 @@ class Controller:
         ]
         self.lost_rights = lacking[:_KEPT_LOSSES]
 
-    def _note_run(self, run: Run, pod: PodRecord, first_exit: float | None) -> float:
-        """Returns when the series of short runs that `run` belongs to had its first exit."""
-        earlier = self.runs_of(run.pod, run.container)
-        if any(_same(known, run) for known in earlier):
-            return first_exit or run.ended
-        self.runs = deque(sorted((*self.runs, run), key=lambda known: known.ended), _KEPT_RUNS)
-        if first_exit is None:
-            # The status shows only the last run. This is as early as runs of that length can have begun.
-            return min(run.ended, max(pod.created, run.ended - run.number * (run.seconds + LONGEST_BACKOFF)))
-        recovered = bool(earlier) and run.seconds > 3 * earlier[-1].seconds + LONGEST_BACKOFF
-        return run.ended if recovered else first_exit
+    def note_evictions(self, evictions: dict[str, Eviction]) -> None:
+        if evictions:
+            by_age = sorted((self.evictions | evictions).items(), key=lambda item: item[1].at)
+            self.evictions = dict(by_age[-_KEPT_EVICTIONS:])
+
+    def _count_restarts(self, counting_since: float) -> None:
+        counts = {}
+        for pod in self.pods or ():
+            for container in pod.containers:
+                counts[pod.uid, container.name] = container.restarts
+                before = 0 if pod.created >= counting_since else container.restarts
+                if (risen := container.restarts - self._restart_counts.get((pod.uid, container.name), before)) > 0:
+                    self.restarts[container.last_run.reason if container.last_run else "unknown"] += risen
+        self._restart_counts = counts
+
+    def _follow_exits(self, failing_before: list[Failing], now: float) -> None:
+        present = {pod.uid for pod in self.live_pods()}
+        if gone := [one for one in failing_before if one.pod.uid not in present]:
+            self.replaced = Replaced(max(gone, key=lambda one: one.streak.exits), now)
+        streaks = {}
+        for pod, container in self.containers():
+            streak = self.streaks.get((pod.uid, container.name))
+            for run in container.failed_runs:
+                if streak:
+                    streak = streak.after(run, pod, container)
+                else:
+                    streak = self.replaced.passed_on(run) if self.replaced else None
+                    streak = streak or Streak.first_seen(run, pod, container)
+                streaks[pod.uid, container.name] = streak = streak.with_backoff(container)
+                if not any(_same(known, run) for known in self.runs):
+                    self.runs = deque(sorted((*self.runs, run), key=lambda known: known.ended), _KEPT_RUNS)
+        self.streaks = streaks
 
 
 def _same(one: Run, other: Run) -> bool:
-    return one[:5] == other[:5]
+    return one[:2] == other[:2] and (one.started, one.ended) == (other.started, other.ended)

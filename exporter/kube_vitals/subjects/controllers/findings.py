@@ -1,15 +1,18 @@
 """Findings on controllers, and on leader-for-life locks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from kube_vitals.engine.detection import Detection, Note, Survey
 from kube_vitals.engine.findings import AlertSubject
 from kube_vitals.engine.gaps import listing
 from kube_vitals.model.builtin_types import is_custom
+from kube_vitals.model.resources import NODES
 from kube_vitals.subjects.controllers import kinds, wording
 from kube_vitals.subjects.controllers.changes import ago
 from kube_vitals.subjects.controllers.health import State, looping
+from kube_vitals.subjects.controllers.nodes import LostNode
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.verdicts import DeadHolder, Verdict, verdicts_of
 from kube_vitals.subjects.types.findings import large_type
@@ -18,6 +21,7 @@ from kube_vitals.subjects.types.state import TypeSignal
 # A change is read a moment after it is made, and the deletion of a namespace takes its objects in any order.
 _NOTICED_WITHIN = 10.0
 _REMOVED_WITHIN = 60.0
+_NODE_NOTICED_WITHIN = 900.0
 
 
 _KINDS = {
@@ -37,11 +41,12 @@ def verdicts(survey: Survey) -> list[Verdict]:
 
 
 def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
-    for verdict in survey.once(verdicts):
+    for judged in survey.once(verdicts):
+        verdict = replace(judged, health=judged.doubt.health) if judged.doubt else judged
         controller, health = verdict.controller, verdict.health
         if kind := _KINDS.get(health.state):
             workload, words = controller.workload, partial(wording.of_controller, survey, verdict)
-            detection = Detection(kind, workload.ref, verdict, words, health.since)
+            detection = Detection(kind, workload.ref, verdict, words, health.since, latent=bool(verdict.doubt))
             detection.alerted = [AlertSubject.of_workload(*workload)]
             if health.reason == "loading" and health.type:
                 detection.explains = [large_type(health.type)]
@@ -50,6 +55,10 @@ def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
             elif health.down or health.parked:
                 # Its pods show only their last run, and earlier pods are gone.
                 stopped = health.since if health.parked else controller.worked_until
+                if health.node:  # its pod still seems Ready for most of a minute
+                    stopped = health.since and health.since - _NODE_NOTICED_WITHIN
+                elif verdict.doubt and not verdict.doubt.inherited:
+                    stopped = health.since
                 detection.earliest = stopped - _NOTICED_WITHIN if stopped else controller.record.created
                 detection.latest = survey.now
             yield detection
@@ -64,11 +73,18 @@ def dead_holders(survey: Survey) -> Iterator[Detection[DeadHolder]]:
             yield Detection(kinds.LOCK_HELD_BY_DEAD_POD, dead.lock, dead, words, since, earliest, alerted=alerted)
 
 
+def lost_nodes(survey: Survey) -> Iterator[Detection[LostNode]]:
+    for node in survey.of(ControllerSignal).lost_nodes.values():
+        yield Detection(
+            kinds.NODE_LOST, NODES.ref("", node.name), node, partial(wording.of_node, survey, node), node.since
+        )
+
+
 def lesser_troubles(survey: Survey) -> Iterator[Note]:
     for verdict in survey.once(verdicts):
         controller = verdict.controller
-        if verdict.health.state is State.RUNNING and controller.runs and (loops := looping(controller, survey.now)):
-            pods = listing(sorted({pod.name for pod, _ in loops}), 3)
+        if verdict.health.state is State.RUNNING and (loops := looping(controller, survey.now, verdict.leaders)):
+            pods = listing(sorted({loop.pod.name for loop in loops}), 3)
             yield Note(f"{controller.workload} has a pod that works, but {pods} keeps restarting.")
         elif verdict.health.state is State.STARTING:
             runs = [container.last_run for _, container in controller.containers() if not container.init]
@@ -91,4 +107,4 @@ def uncovered_types(survey: Survey) -> Iterator[Note]:
             yield Note(f"{summary}. {advice}", alert, summary, advice, next_step)
 
 
-DETECTORS = (failing_controllers, dead_holders, lesser_troubles, uncovered_types)
+DETECTORS = (failing_controllers, dead_holders, lost_nodes, lesser_troubles, uncovered_types)

@@ -9,11 +9,11 @@ CONTROLLER_OOM_KILLED = Kind(
     effect="controller")
 CONTROLLER_CRASHING = Kind(
     "controller_crashing", "warning", "ControllerDown",
-    "It exits or is killed by a probe, again and again",
+    "It exits, is killed by a probe or is evicted, again and again",
     effect="controller")
 CONTROLLER_NOT_RUNNING = Kind(
     "controller_not_running", "warning", "ControllerDown",
-    "It wants pods, and none is Ready",
+    "It wants pods, and none is Ready; or a tenth of a DaemonSet's cannot start",
     effect="controller")
 CONTROLLER_FORBIDDEN = Kind(
     "controller_forbidden", "warning", "ControllerForbidden",
@@ -34,7 +34,11 @@ CONTROLLER_REMOVED = Kind(
     "controller_removed", "warning", None,
     "Its workload no longer exists",
     only_as_cause=True, effect="controller")
+NODE_LOST = Kind(
+    "node_lost", "warning", None,
+    "The node of a controller's pod has stopped reporting, or is no longer Ready",
+    only_as_cause=True)
 LOCK_HELD_BY_DEAD_POD = Kind(
     "lock_held_by_dead_pod", "warning", "LockHeldByDeadPod",
-    "A lock that is held for life belongs to a pod that has ended, so its successor waits for ever",
+    "A lock that is held for life belongs to a pod that has ended or is on a lost node, so its successor waits",
     effect="lock")

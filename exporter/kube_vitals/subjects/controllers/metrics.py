@@ -98,7 +98,7 @@ def _failure(verdict: Verdict, workload: tuple[str, ...]) -> Iterator[Sample]:
     if health.run and health.container:
         yield CONTROLLER_FAILURE_RESTARTS, workload, health.container.restarts
         yield CONTROLLER_FAILURE_RUN, workload, health.run.seconds
-    for lock, dead in verdict.dead_holders:
+    for lock, dead, _ in verdict.dead_holders:
         yield LOCK_HELD_BY_DEAD_POD, Unhealthy((lock.namespace, lock.name, LOCK_KINDS[lock.type], dead.name)), 1
 
 

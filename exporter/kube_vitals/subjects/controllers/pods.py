@@ -26,6 +26,12 @@ _EXIT_REASONS = {
     "Unknown": "unknown",
     "ContainerStatusUnknown": "unknown",
 }
+_WAITING_FOR = {
+    **dict.fromkeys(("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"), "image"),
+    **dict.fromkeys(("ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"), "image"),
+    **dict.fromkeys(("CreateContainerConfigError", "CreateContainerError", "RunContainerError"), "configuration"),
+}
+_BACKOFF = re.compile(r"back-off (?:(\d{1,3})m)?(\d{1,3}(?:\.\d{1,9})?)s", re.IGNORECASE)
 _NOT_STARTED = ("StartError", "ContainerCannotRun")
 _NOT_SCHEDULED = ("Unschedulable", "SchedulerError")
 # The values of Run.reason.
@@ -87,8 +93,23 @@ class Container(NamedTuple):
     pending_limit: int | None = None
 
     @property
-    def runs_once(self) -> bool:
-        return self.init and not self.sidecar
+    def obstacle(self) -> str:
+        """What it waits for, if that is "image" or "configuration"."""
+        return _WAITING_FOR.get(self.waiting, "")
+
+    @property
+    def backoff(self) -> float:
+        """The kubelet's pause before the restart that it waits for; 0 if it waits for none."""
+        if self.waiting != "CrashLoopBackOff":
+            return 0
+        found = _BACKOFF.match(self.waiting_detail)
+        return 60 * int(found[1] or 0) + float(found[2]) if found else 300
+
+    @property
+    def failed_runs(self) -> list[Run]:
+        """An ordinary init container is meant to end, and runs again whenever its node restarts."""
+        runs = [run for run in (self.earlier_run, self.last_run) if run]
+        return [] if runs and self.init and not self.sidecar and runs[-1].reason == "completed" else runs
 
     @classmethod
     def of(cls, pod: str, spec: ContainerSpec, status: ContainerStatus, pod_limit: int | None, *, init: bool) -> Self:
@@ -146,6 +167,18 @@ class PodRecord(NamedTuple):
     def revision(self) -> tuple[str, ...]:
         """The same for pods that were made from the same template."""
         return tuple(value for key, value in self.labels if key.endswith(("template-hash", "revision-hash")))
+
+    @property
+    def running_since(self) -> float:
+        """When the last of its containers started."""
+        return max((one.running_since for one in self.containers if one.running_since), default=self.ready_changed)
+
+    @property
+    def awaits_kubelet(self) -> bool:
+        """Whether it has a node, and the kubelet has not got as far as any container."""
+        return bool(self.node) and all(
+            one.waiting in ("ContainerCreating", "PodInitializing") for one in self.containers
+        )
 
     @property
     def finished(self) -> bool:

@@ -9,13 +9,14 @@ from kube_vitals.model.cache import Cache
 from kube_vitals.model.clock import Clock
 from kube_vitals.model.lifelong_locks import LifelongLock, NamedOwner
 from kube_vitals.model.records import LockRecord, Marked, Terminating
-from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, PODS, Discovery, ObjectRef, ResourceType
+from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, NODES, PODS, Discovery, ObjectRef, ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import Settings
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.directory import MAX_WORKLOADS, Directory
 from kube_vitals.subjects.controllers.health import Health
 from kube_vitals.subjects.controllers.load_memory import InterruptedLoad
+from kube_vitals.subjects.controllers.nodes import LostNode
 from kube_vitals.subjects.controllers.ownership import Owner
 from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.roles import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES
@@ -28,9 +29,9 @@ from kube_vitals.subjects.webhooks.state import WebhookSignal
 
 ROLE_TYPES = (ROLES, ROLE_BINDINGS, CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS)
 WORKLOAD_TYPES = (PODS, *REPLICATED.values())
-CLUSTER_SCOPED = (CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS, API_SERVICES)
+CLUSTER_SCOPED = (CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS, API_SERVICES, NODES)
 # Their metadata watches say when something has to be read again.
-FOLLOWED = (*WORKLOAD_TYPES, *ROLE_TYPES, API_SERVICES)
+FOLLOWED = (*WORKLOAD_TYPES, *ROLE_TYPES, API_SERVICES, NODES)
 # A relist or a short outage changes no verdict.
 _TRUST_UNSEEN_FOR = 60
 # A read that never answers must not hold up readiness.
@@ -65,6 +66,9 @@ class ControllerSignal(Signal):
         # What a read is for -> why it fails, and since when.
         self.failures: dict[ResourceType, tuple[Failure, float]] = {}
         self.log_failure: Failure | None = None
+        # Of the nodes that controllers' troubled pods are on: those that are lost, and whether any cannot be read.
+        self.lost_nodes: dict[str, LostNode] = {}
+        self.nodes_unread = False
         # Namespaces with more ownerless pods than are read.
         self.crowded: set[str] = set()
         self.first_pass_done = False
@@ -186,6 +190,8 @@ class ControllerSignal(Signal):
             yield Gap.of(f"controllers' {type_}", failure)
         if not self.first_pass_done:
             yield Gap.of("controllers", None)
+        if self.nodes_unread:
+            yield Gap("whether a failing controller's node is lost", "forbidden", "it needs list and watch of nodes")
         if self.log_failure:
             yield Gap.of("the logs of controllers that crash", self.log_failure)
         if self.directory.overflowed:

@@ -1,20 +1,21 @@
-"""Each controller's state, with what it owns and what waits for it.
-
-A pod on an unreachable node may still be running, so a leader-for-life lock that it holds is not reported.
-"""
+"""Each controller's state, with what it owns and what waits for it."""
 
 from collections import ChainMap, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.records import Terminating
-from kube_vitals.model.resources import ObjectRef, ResourceType
+from kube_vitals.model.resources import CONFIG_MAPS, SECRETS, ObjectRef, ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
-from kube_vitals.subjects.controllers.health import Health, State, judge
+from kube_vitals.subjects.controllers.deadlocks import deadlocked
+from kube_vitals.subjects.controllers.health import Doubt, Health, State, doubt, judge
 from kube_vitals.subjects.controllers.holders import holding_pod
 from kube_vitals.subjects.controllers.losses import felt_losses
+from kube_vitals.subjects.controllers.nodes import LostNode, stranded
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.progress import Waiting
 from kube_vitals.subjects.controllers.rights import READ, UPDATE
@@ -24,7 +25,12 @@ from kube_vitals.subjects.leases.state import State as LockState
 from kube_vitals.subjects.webhooks.catalog import Webhook
 
 # For ranking types where the API server gives counts but no sizes.
-_TYPICAL_OBJECT_BYTES = 2048
+_TYPICAL_BYTES = {SECRETS: 32_768, CONFIG_MAPS: 16_384}
+# Loading a type takes up to four times its size. Below this share of the memory limit, that cannot matter.
+_SUSPECT_FROM, _UNLIMITED = 0.02, 2**31
+# How long a failure is still reported after its pods could last be read.
+_LAST_SEEN_FOR = 3600
+_UNSERVED = (State.STARTING, State.NOT_RUNNING)
 
 
 @dataclass
@@ -45,10 +51,11 @@ class Stall(NamedTuple):
 
 
 class DeadHolder(NamedTuple):
-    """A leader-for-life lock whose owner has ended, while another pod waits for it."""
+    """A leader-for-life lock whose owner has ended or is on a lost node, while another pod waits for it."""
 
     lock: ObjectRef
     pod: PodRecord
+    node: LostNode | None = None
 
 
 @dataclass
@@ -63,6 +70,9 @@ class Verdict:
     # The stuck objects that it may not update.
     barred: Hold | None = None
     dead_holders: list[DeadHolder] = field(default_factory=list)
+    # The pods that hold its locks.
+    leaders: frozenset[str] = frozenset()
+    doubt: Doubt | None = None
 
 
 def verdicts_of(signal: ControllerSignal) -> list[Verdict]:
@@ -87,8 +97,15 @@ class _Judge:
 
     def verdicts(self) -> list[Verdict]:
         """A removed controller is listed only while something still waits for it."""
-        found = map(self._verdict, self._directory.controllers)
-        return [one for one in found if not one.controller.removed or one.holds or one.webhooks or one.api_services]
+        found = {controller: self._verdict(controller) for controller in self._directory.controllers}
+        unserved = {one for one, verdict in found.items() if verdict.health.state in _UNSERVED and one.unready_since}
+        if any(found[one].webhooks for one in unserved):
+            for one, health in deadlocked({one: verdict.webhooks for one, verdict in found.items()}, unserved):
+                before = found[one].health
+                found[one].health, found[one].doubt = health._replace(since=before.since, stale=before.stale), None
+        return [
+            one for one in found.values() if not one.controller.removed or one.holds or one.webhooks or one.api_services
+        ]
 
     def _verdict(self, controller: Controller) -> Verdict:
         locks = [self._locks[ref] for ref in sorted(controller.locks) if ref in self._locks]
@@ -97,11 +114,12 @@ class _Judge:
         seen = self._signal.can_see(controller.workload)
         verdict = Verdict(
             controller,
-            judge(controller, self._now, self._stuck_after, leaders) if seen else Health(State.UNKNOWN),
+            self._health(controller, leaders, seen=seen),
             locks,
             [webhook for service in sorted(controller.services) for webhook in self._webhooks.get(service, ())],
             sorted(name for name, service in self._directory.api_services.items() if service in controller.services),
             list(self._holds.get(controller, {}).values()),
+            leaders=leaders,
         )
         if verdict.health.state is State.OOM_KILLED:
             verdict.health = self._with_load(controller, verdict.health)
@@ -109,8 +127,29 @@ class _Judge:
             verdict.health = self._useless.get(controller, verdict.health)
             self._check_work(verdict)
         if seen and controller.live_pods():
-            verdict.dead_holders = [DeadHolder(*held) for held in controller.lifelong_locks.items() if held[1].finished]
+            verdict.dead_holders = list(self._dead_holders(controller))
+        verdict.doubt = doubt(controller, verdict.health, self._now, self._leaderless_since(locks))
         return verdict
+
+    def _health(self, controller: Controller, leaders: frozenset[str], *, seen: bool) -> Health:
+        at = self._now if seen else controller.pods_read_at
+        health = judge(controller, at, self._stuck_after, leaders, self._signal.lost_nodes)
+        if seen:
+            return health
+        return health._replace(stale=True) if health.down and self._now - at < _LAST_SEEN_FOR else Health(State.UNKNOWN)
+
+    def _dead_holders(self, controller: Controller) -> Iterator[DeadHolder]:
+        for lock, pod in controller.lifelong_locks.items():
+            if pod.finished:
+                yield DeadHolder(lock, pod)
+            elif stranded([pod], self._signal.lost_nodes) and any(other != pod for other in controller.live_pods()):
+                yield DeadHolder(lock, pod, self._signal.lost_nodes[pod.node])
+
+    def _leaderless_since(self, locks: list[LeaseVerdict]) -> float | None:
+        if any(verdict.state is LockState.HELD for verdict in locks):
+            return None
+        unheld = [one.lock for one in locks if one.lock and one.state in (LockState.EXPIRED, LockState.RELEASED)]
+        return max((self._now - lock.age + lock.record.duration for lock in unheld), default=None)
 
     def _check_work(self, verdict: Verdict) -> None:
         controller, rights = verdict.controller, verdict.controller.rights
@@ -144,19 +183,20 @@ class _Judge:
         if load := self._signal.interrupted_load(controller):
             return health._replace(reason="loading", type=load.type)
         groups = {group for rule in controller.rights.rules() if rule.has_verb("list") for group in rule.groups}
-        for type_ in self._largest_types:
+        least = _SUSPECT_FROM * ((health.container and health.container.memory_limit) or _UNLIMITED)
+        for type_, _ in takewhile(lambda item: item[1] >= least, self._largest_types):
             if (type_.group in groups or "*" in groups) and controller.rights.allows(("list",), type_, ""):
                 return health._replace(reason="suspect", type=type_)
         return health
 
     @cached_property
-    def _largest_types(self) -> list[ResourceType]:
+    def _largest_types(self) -> list[tuple[ResourceType, float]]:
         informers = self._signal.types
-        weights = {type_: count * _TYPICAL_OBJECT_BYTES for type_, count in informers.objects().items()}
+        weights = {type_: count * _TYPICAL_BYTES.get(type_, 2048) for type_, count in informers.objects().items()}
         weights |= {type_: size for type_, size in informers.sizes().items() if size > 0}
         # Nearly nobody loads Events, whatever a wildcard allows.
-        loadable = (type_ for type_, weight in weights.items() if weight > 0 and type_.resource != "events")
-        return sorted(loadable, key=lambda type_: (-weights[type_], type_))
+        loadable = (item for item in weights.items() if item[0].resource != "events")
+        return sorted(loadable, key=lambda item: (-item[1], item[0]))
 
     def _gather_holds(self) -> dict[Controller, dict[tuple[ResourceType, str], Hold]]:
         finalizers = self._signal.deletions

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from kube_vitals.engine.detection import Survey, Words
 from kube_vitals.engine.gaps import listing
 from kube_vitals.model import text
-from kube_vitals.model.resources import PODS
+from kube_vitals.model.resources import NODES, PODS
 from kube_vitals.subjects.controllers.changes import ago, changes
+from kube_vitals.subjects.controllers.controller import MAX_PODS
 from kube_vitals.subjects.controllers.crash_wording import crashing, describe, oom_killed, runs
-from kube_vitals.subjects.controllers.health import State
+from kube_vitals.subjects.controllers.health import Deadlock, State
+from kube_vitals.subjects.controllers.nodes import LostNode
+from kube_vitals.subjects.controllers.pod_events import missing_source
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.verdicts import DeadHolder, Verdict
 from kube_vitals.subjects.leases.state import State as LockState
@@ -17,6 +20,14 @@ _OBSTACLES = {
     "unschedulable": ("no node can take its pod", "Make room on a node, or relax the pod's requests or constraints."),
     "image": ("its image cannot be pulled", "Correct the image's name, or the credentials for its registry."),
     "configuration": ("its container cannot be created", "Supply the Secret, ConfigMap or setting that it names."),
+    "volume": ("a volume of its pod cannot be mounted", "Supply what the volume is made from."),
+    "attachment": (
+        "a volume cannot be attached to its node",
+        "Free the volume from its last node, or mend its driver.",
+    ),
+    "sandbox": ("its pod's sandbox cannot be set up", "Check the network plug-in and the runtime on its node."),
+    "node_lost": ("its pod is on a lost node", "Bring the node back, or delete the Node if it is gone for good."),
+    "starting": ("its new pod has not taken over yet", "If it does not, its Events and its log say what it waits for."),
     "quota": ("a quota refuses its pods", "Raise the namespace's quota, or give the pod the limits that it demands."),
     "webhook": ("a webhook refuses its pods", "Mend that webhook, or exempt this namespace from it."),
     "refused": ("the API server refuses its pods", "Remove the cause that the API server's message names."),
@@ -28,38 +39,85 @@ _OBSTACLES = {
 def of_controller(survey: Survey, verdict: Verdict) -> Words:
     words = _BY_STATE[verdict.health.state](survey, verdict)
     waiting = [f"it holds up {'; '.join(held)}"] if (held := list(_held_up(survey, verdict))) else []
-    return words._replace(
-        summary=f"{verdict.controller.workload} {words.summary}", evidence=[*words.evidence, *waiting]
+    controller, evidence = verdict.controller, [*words.evidence, *waiting]
+    if verdict.health.down and controller.workload.kind == "DaemonSet" and (wanted := controller.record.wanted) > 1:
+        ready = controller.record.ready if wanted > MAX_PODS else sum(pod.ready for pod in controller.live_pods())
+        evidence.insert(
+            0, f"{wanted - ready:,} of its {wanted:,} pods are not Ready, and each serves a node of its own"
+        )
+    if verdict.health.stale:
+        evidence.append(f"its pods cannot be read now; this was last seen {ago(controller.pods_read_at, survey.now)}")
+    return words._replace(summary=f"{controller.workload} {words.summary}", evidence=evidence)
+
+
+def of_node(survey: Survey, node: LostNode) -> Words:
+    evidence = [f"its Ready condition is {'Unknown' if node.silent else 'False'}: {text.quoted(node.message)}"]
+    if node.silent:
+        evidence.append("its pods still show as Running, and their deletion cannot finish while it is silent")
+    return Words(
+        f"Node {node.name} {'has stopped reporting' if node.silent else 'is not Ready'}",
+        survey.kubectl.describe(NODES.ref("", node.name)),
+        evidence,
+        "Bring the node or its kubelet back. If the machine is off for good, delete the Node, which frees its pods.",
     )
 
 
 def of_dead_holder(survey: Survey, verdict: Verdict, dead: DeadHolder) -> Words:
     lock, pod, controller = dead.lock, dead.pod, verdict.controller
+    state = f"on the lost node {pod.node}" if dead.node else f"{pod.reason or pod.phase} but still exists"
+    waiting = [other.name for other in controller.live_pods() if other != pod]
     evidence = [
-        f"the lock lasts as long as its owner, the pod {pod.name}, which is {pod.reason or pod.phase} but still exists",
-        f"{listing([other.name for other in controller.live_pods()], 3)} of {controller.workload} waits for it",
+        f"the lock lasts as long as its owner, the pod {pod.name}, which is {state}",
+        f"{listing(waiting, 3)} of {controller.workload} waits for it",
     ]
+    delete = "Once you know that its node is off, force the deletion of" if dead.node else "Delete"
     return Words(
         f"Leader lock {lock.namespace}/{lock.name} is held by a dead pod, so {controller.workload} has no leader",
         survey.kubectl.describe(PODS.ref(lock.namespace, pod.name)),
         evidence,
-        f"Delete the pod {pod.name}. Its lock is then deleted with it, and the waiting pod takes over.",
+        f"{delete} the pod {pod.name}. Its lock is then deleted with it, and the waiting pod takes over.",
     )
 
 
 def _not_running(survey: Survey, verdict: Verdict) -> Words:
     controller, health = verdict.controller, verdict.health
     trouble, advice = _OBSTACLES[health.reason]
-    evidence = [f"it wants {text.count(controller.record.wanted, 'pod')}, and none is Ready"]
-    if health.detail:
+    evidence = []
+    if not any(pod.ready for pod in controller.live_pods()):
+        evidence.append(f"it wants {text.count(controller.record.wanted, 'pod')}, and none is Ready")
+    if health.node and health.pod:
+        trouble = f"its pod is on the lost node {health.node.name}"
+        evidence += [f"its replacement waits: {text.quoted(health.detail)}"] if health.detail else []
+        if controller.workload.kind == "StatefulSet":
+            evidence.append(f"a StatefulSet makes no new pod for as long as {health.pod.name} exists")
+    elif health.detail:
         detail = text.quoted(health.detail)
         evidence.append(f"pod {health.pod.name}: {detail}" if health.pod else detail)
-    if blocks_itself(verdict):
-        trouble = "its own webhook refuses its pods"
-        advice = "It cannot come back by itself. Exempt its namespace from the webhook, or let the webhook fail open."
+    if health.reason == "volume" and (source := missing_source(health.detail)):
+        trouble, advice = (
+            f"its pod mounts the {source}, which does not exist",
+            f"Create the {source}, or mend what should.",
+        )
+    if health.reason == "webhook" and health.pod:
+        trouble = "a webhook blocks the scheduling of its pods"
+    if health.deadlock:
+        return _deadlocked(survey, verdict, health.deadlock, evidence)
     if health.reason in ("not_ready", "image"):
         evidence += changes(survey.of(ControllerSignal), controller, health, survey.now)
     return Words(f"is not running: {trouble}", describe(survey, verdict), evidence, advice)
+
+
+def _deadlocked(survey: Survey, verdict: Verdict, deadlock: Deadlock, evidence: list[str]) -> Words:
+    webhook = deadlock.webhook
+    whose = "its own webhook" if webhook in verdict.webhooks else "the webhook"
+    return Words(
+        f"is {'likely ' if deadlock.likely else ''}in a deadlock that will not heal by itself: "
+        f"{whose} {webhook.id.name} blocks {deadlock.blocked}",
+        survey.kubectl.get(webhook.ref, "-o", "yaml"),
+        [*evidence, "that webhook fails closed, and no pod serves it"],
+        f"To break the deadlock, set that webhook's failurePolicy to Ignore in {webhook.ref}, or delete that object, "
+        "until its pod is Ready. Then exempt the namespaces that it depends on.",
+    )
 
 
 def blocks_itself(verdict: Verdict) -> bool:

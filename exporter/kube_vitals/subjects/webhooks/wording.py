@@ -88,7 +88,7 @@ def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
 
 def of_workload(survey: Survey, failure: FailedCreate) -> Words:
     return Words(
-        f"{failure.workload} cannot create pods",
+        f"{failure.workload} cannot {'get pods scheduled' if failure.scheduling else 'create pods'}",
         survey.kubectl.describe(failure.workload),
         [text.quoted(failure.message)],
     )

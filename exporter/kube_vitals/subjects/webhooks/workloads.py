@@ -71,6 +71,8 @@ class FailedCreate(NamedTuple):
     last: float
     message: str
     policy: PolicyError = PolicyError()
+    # Whether its pods exist, and it is their binding to a node that fails.
+    scheduling: bool = False
 
     @classmethod
     def of(cls, event: Event) -> "FailedCreate | None":
@@ -95,6 +97,8 @@ class Workloads:
     def __init__(self, namespaces: Iterable[str], clock: Clock) -> None:
         self.events: dict[str, Cache[FailedCreate]] = {namespace: Cache() for namespace in namespaces}
         self._clock = clock
+        # No FailedCreate Event tells of these. The controllers signal finds them.
+        self.unscheduled: list[FailedCreate] = []
         # Workload -> (the failure that it was read for, whether it still lacked pods or why that is not known).
         self._reads: dict[ObjectRef, tuple[FailedCreate, bool | Failure]] = {}
 
@@ -108,7 +112,7 @@ class Workloads:
 
     def blocked(self) -> list[FailedCreate]:
         now = self._clock.now()
-        return [
+        return self.unscheduled + [
             f for f in self.suspects() if now - f.last < LONGEST_BACKOFF or self._reads.get(f.workload) == (f, True)
         ]
 

@@ -2,49 +2,36 @@
 
 import asyncio
 from contextlib import suppress
-from typing import NamedTuple
 from urllib.parse import quote
 
 from kube_vitals.kube.codecs import Codec
 from kube_vitals.kube.errors import ApiError
 from kube_vitals.kube.listing import field_is
 from kube_vitals.model.cache import Key
-from kube_vitals.model.dated import unix
-from kube_vitals.model.events import Event
 from kube_vitals.model.resources import EVENTS, PODS, ServedType
-from kube_vitals.model.text import shortened
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import looping
 from kube_vitals.subjects.controllers.known_failures import KnownFailure, recognise
-from kube_vitals.subjects.controllers.pods import Container, Run
+from kube_vitals.subjects.controllers.loops import Failing
+from kube_vitals.subjects.controllers.pod_events import Hindrance, Sighting, killed_by_probe
+from kube_vitals.subjects.controllers.pods import Container, PodRecord, Run
 from kube_vitals.subjects.controllers.reconciled import ReconciledObject
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.watch.backlog import Backlog
+from kube_vitals.subjects.controllers.watch.past import SIGHTING
 from kube_vitals.subjects.controllers.watch.source import Source
 from kube_vitals.subjects.controllers.workloads import CreateFailure, WorkloadId
 
 LOG_LINES = 100
 LOG_BYTES = 256 * 1024
 _LOG_TIMEOUT = 4.0
+_PODS_PER_ROUND = 20
 _CONFIRMED_PER_TYPE = 3
 _CONFIRMATIONS_PER_ROUND = 10
 # A controller retries at least this often, so an older refusal is stale.
 _REFUSAL_LASTS = 20 * 60
 
 
-class _Sighting(NamedTuple):
-    first: float
-    last: float
-    message: str
-
-    @classmethod
-    def of(cls, event: Event) -> "_Sighting | None":
-        series = event.series.last_observed_time if event.series else None
-        times = list(filter(None, map(unix, (event.first_timestamp, event.last_timestamp, event.event_time, series))))
-        return cls(min(times), max(times), shortened(event.message)) if times else None
-
-
-_EVENT = Codec(Event, _Sighting.of)
 _WAITING_CLASS = Codec(ReconciledObject, lambda found: found.class_ if found.lags and not found.is_set_aside else None)
 _ANSWERED_CLASS = Codec(ReconciledObject, lambda found: None if found.lags else found.class_)
 
@@ -57,16 +44,21 @@ class Evidence:
         self._signal = signal
         self._explained: set[tuple[str, str, float]] = set()
         self._refusals = Backlog[WorkloadId](source.clock, asyncio.Event())
+        self._hindrances = Backlog[str](source.clock, asyncio.Event())
         self._places = asyncio.Semaphore(4)
 
     async def gather(self) -> None:
         known, now = self._signal.directory.known, self._source.clock.now()
-        crashes = {}
+        crashes, pending = {}, {}
         for controller in self._signal.controllers():
             record, live = controller.record, controller.live_pods()
-            for _, container in looping(controller, now)[:3] if controller.runs else ():
-                if run := container.last_run:
-                    crashes[run.pod, run.container, run.ended] = controller, container, run
+            for failing in looping(controller, now)[:3]:
+                crashes[failing.pod.uid, failing.container.name, failing.streak.last.ended] = controller, failing
+            creating = [pod for pod in live if pod.awaits_kubelet][:3] if controller.unready_since else []
+            controller.hindrances = {pod.uid: why for pod in creating if (why := controller.hindrances.get(pod.uid))}
+            for pod in creating:
+                pending[pod.uid] = controller, pod
+                self._hindrances.add(pod.uid)
             # A Deployment's own status says why it gets no pods.
             if (
                 record.id.kind in ("StatefulSet", "DaemonSet")
@@ -79,22 +71,36 @@ class Evidence:
         reads = [self._explain(*crashes[key]) for key in crashes.keys() - self._explained]
         self._explained = set(crashes)
         reads += [self._read_refusal(known[workload]) for workload in self._refusals.take() if workload in known]
+        reads += [
+            self._read_hindrance(*pending[uid]) for uid in self._hindrances.take(_PODS_PER_ROUND) if uid in pending
+        ]
         await asyncio.gather(*reads, self._confirm_waiting())
 
-    async def _explain(self, controller: Controller, container: Container, run: Run) -> None:
-        if run.reason == "oom_killed":
+    async def _explain(self, controller: Controller, failing: Failing) -> None:
+        pod, container, streak = failing
+        run, key = streak.last, (pod.uid, container.name)
+        if run.reason == "oom_killed" and not streak.guessed:
             return
         async with self._places:
-            kills = await self._events(controller.workload.namespace, run.pod, "Killing")
-            probed = any(
-                kill.message.removeprefix("Init ").lower().startswith(f"container {run.container} failed")
-                and kill.first <= run.ended + 2
-                and kill.last >= run.started
-                for kill in kills
-            )
-            wants_log = self._signal.settings.read_logs and not run.failure
+            events = await self._events_of(controller, pod)
+            says_little = run.reason != "oom_killed" and (not run.failure or run.failure.reason == "panic")
+            wants_log = self._signal.settings.read_logs and says_little and not run.start_error
             failure = await self._read_log(controller, container, run) if wants_log else None
+        before = controller.explained(streak.runs[-2]) if len(streak.runs) > 1 else None
+        ended = run._replace(failure=failure or run.failure)
+        probed = run.reason != "oom_killed" and killed_by_probe(ended, before, streak.since, events)
         controller.explain_run(run, failure, probed=probed)
+        # The kubelet first backs off after the second exit.
+        backoffs = [one.first - run.seconds for one in events if one.reason == "BackOff"]
+        if streak.guessed and backoffs and controller.streaks.get(key) is streak:
+            controller.streaks[key] = streak._replace(since=min(run.ended, *backoffs), guessed=False)
+
+    async def _read_hindrance(self, controller: Controller, pod: PodRecord) -> None:
+        async with self._places:
+            found = Hindrance.among(await self._events_of(controller, pod))
+        self._hindrances.done(pod.uid, fruitful=found != controller.hindrances.get(pod.uid))
+        others = {uid: why for uid, why in controller.hindrances.items() if uid != pod.uid}
+        controller.hindrances = others | ({pod.uid: found} if found else {})
 
     async def _read_log(self, controller: Controller, container: Container, run: Run) -> KnownFailure | None:
         path = f"{ServedType(PODS, 'v1', True).path(controller.workload.namespace)}/{quote(run.pod, safe='')}/log"
@@ -120,16 +126,20 @@ class Evidence:
     async def _read_refusal(self, controller: Controller) -> None:
         workload, before = controller.workload, controller.refused_pods
         async with self._places:
-            refusals = await self._events(workload.namespace, workload.name, "FailedCreate")
+            refusals = await self._events(workload.namespace, workload.name, "reason=FailedCreate")
         newest = max(refusals, key=lambda refusal: refusal.last, default=None)
         fresh = newest is not None and self._source.clock.now() - newest.last < _REFUSAL_LASTS
         controller.refused_pods = CreateFailure(newest.first, newest.message) if newest and fresh else None
         self._refusals.done(workload, fruitful=controller.refused_pods != before)
 
-    async def _events(self, namespace: str, name: str, reason: str) -> list[_Sighting]:
-        selector = f"{field_is('involvedObject.name', name)},reason={reason}"
+    async def _events_of(self, controller: Controller, pod: PodRecord) -> list[Sighting]:
+        """A StatefulSet's earlier pods had the same name."""
+        return [one for one in await self._events(controller.workload.namespace, pod.name) if one.uid in ("", pod.uid)]
+
+    async def _events(self, namespace: str, name: str, *terms: str) -> list[Sighting]:
+        selector = ",".join((field_is("involvedObject.name", name), *terms))
         try:
-            return list((await self._source.all(EVENTS, namespace, _EVENT, fieldSelector=selector)).values())
+            return list((await self._source.all(EVENTS, namespace, SIGHTING, fieldSelector=selector)).values())
         except ApiError:
             return []
 

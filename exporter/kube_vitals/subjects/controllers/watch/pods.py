@@ -9,6 +9,8 @@ from kube_vitals.kube.listing import field_is
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import PODS
 from kube_vitals.subjects.controllers.controller import MAX_PODS, Controller
+from kube_vitals.subjects.controllers.evictions import eviction_loop
+from kube_vitals.subjects.controllers.health import FAILING_SHARE, looping
 from kube_vitals.subjects.controllers.holders import could_name_pod, host_of, pod_name_in
 from kube_vitals.subjects.controllers.objects import PodObject
 from kube_vitals.subjects.controllers.pods import PodRecord
@@ -29,6 +31,8 @@ _MOST_READ = 500
 _FINISHED_PODS_KEPT = 50
 _SEARCHES_PER_ROUND = 40
 _LOOKUPS_PER_ROUND = 10
+_RECHECKS_PER_ROUND = 10
+_RECHECK_EVERY = 60
 
 
 class Pods:
@@ -63,6 +67,14 @@ class Pods:
     def annotated(self, key: Key) -> None:
         if not any(could_name_pod(one.record, key[1]) for one in self._by_namespace.get(key[0], ())):
             self.of_workloads.add(WorkloadId(key[0], "Pod", key[1]))
+
+    def recheck_troubled(self) -> None:
+        """A watch can fall silent without ending. So trouble that time alone would end, or begin, is read again."""
+        now = self._source.clock.now()
+        due = [one for one in self._signal.controllers() if one.pods is not None and _is_due(one, now)]
+        for controller in sorted(due, key=lambda one: one.pods_read_at)[:_RECHECKS_PER_ROUND]:
+            if PODS not in self._signal.failures:
+                self.of_workloads.add(controller.workload, urgent=True)
 
     def follow_known(self) -> None:
         present: dict[str, list[Controller]] = defaultdict(list)
@@ -145,16 +157,18 @@ class Pods:
         codec = Codec(PodObject, lambda pod: PodRecord.of(pod) if record.owns(pod) else None)
         unfinished: list[PodRecord] = []
         finished: list[PodRecord] = []
-        objects = 0
+        objects, is_short = 0, record.id.kind == "DaemonSet" and record.ready <= (1 - FAILING_SHARE) * record.wanted
         async for page in self._source.pages(PODS, record.id.namespace, codec, labelSelector=record.selector):
             for pod in page.kept.values():
                 (finished if pod.finished else unfinished).append(pod)
             objects += page.objects
-            if len(unfinished) >= MAX_PODS or objects >= _MOST_READ:
+            telling = [pod for pod in unfinished if not pod.ready] if is_short else unfinished
+            if len(telling) >= MAX_PODS or objects >= _MOST_READ:
                 break
-        # Of many evicted pods, it is the first that still owns a leader-for-life lock.
+        # Of many evicted pods, the first may still own a leader-for-life lock, and the latest show a loop.
         finished.sort(key=lambda pod: pod.created)
-        return sorted(unfinished, key=lambda pod: pod.deleting)[:MAX_PODS] + finished[:_FINISHED_PODS_KEPT]
+        del finished[1 : 1 - _FINISHED_PODS_KEPT]
+        return sorted(unfinished, key=lambda pod: (pod.deleting, is_short and pod.ready))[:MAX_PODS] + finished
 
     async def _search(self, namespace: str) -> None:
         directory, source, clues = self._directory, self._source, self._open_clues.get(namespace, [])
@@ -190,6 +204,22 @@ class Pods:
         if controller:
             controller.observe_pods([PodRecord.of(pod)], now, self._signal.started)
         return controller is not None
+
+
+def _is_due(controller: Controller, now: float) -> bool:
+    read_at, live, wanted = controller.pods_read_at, controller.live_pods(), controller.record.wanted
+    loops = looping(controller, now)
+    if any(loop.has_recovered(now) for loop in loops):
+        return now - read_at > (_RECHECK_EVERY if wanted > MAX_PODS else 1)
+
+    def carries_over(at: float) -> bool:
+        replaced = controller.replaced and controller.replaced.goes_on(live, at)
+        return bool(replaced or eviction_loop(controller.evictions.values(), live, wanted, at))
+
+    carried = carries_over(read_at)
+    if carried and not carries_over(now):
+        return True
+    return bool(loops or carried or controller.unready_since) and now - read_at > _RECHECK_EVERY
 
 
 def _may_be_its_pod(controller: Controller, name: str) -> bool:

@@ -10,13 +10,16 @@ from kube_vitals.kube.peeking import MarkerCodec, WritesCodec
 from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.cache import Key
 from kube_vitals.model.dated import CONTROLLER_ANNOTATION, Writes
-from kube_vitals.model.resources import CONFIG_MAPS, PODS, SERVICES, ResourceType
+from kube_vitals.model.resources import CONFIG_MAPS, NODES, PODS, SERVICES, ResourceType
 from kube_vitals.subjects.context import Context, Share
 from kube_vitals.subjects.controllers.progress import StatusWrites, status_of
 from kube_vitals.subjects.controllers.search import Clue
 from kube_vitals.subjects.controllers.state import FOLLOWED, ControllerSignal
 from kube_vitals.subjects.controllers.watch import mirrors
+from kube_vitals.subjects.controllers.watch.deadlocks import Deadlocks
 from kube_vitals.subjects.controllers.watch.evidence import Evidence
+from kube_vitals.subjects.controllers.watch.nodes import Nodes
+from kube_vitals.subjects.controllers.watch.past import Past
 from kube_vitals.subjects.controllers.watch.pods import Pods
 from kube_vitals.subjects.controllers.watch.source import Source
 from kube_vitals.subjects.controllers.watch.workloads import Workloads
@@ -41,6 +44,8 @@ class Reader:
         self._pods = Pods(source, signal, self._wake)
         self._workloads = Workloads(source, signal, self._wake, partial(self._pods.of_workloads.add, urgent=True))
         self._evidence = Evidence(source, signal)
+        self._nodes = Nodes(source, signal, self._wake)
+        self._past, self._deadlocks = Past(source, signal), Deadlocks(source, signal)
         self._searched: dict[str, frozenset[Clue]] = {}
 
     def share(self, type_: ResourceType) -> Share | None:
@@ -57,6 +62,8 @@ class Reader:
         if type_ in mirrors.CODECS or type_ == SERVICES:
             relay = Relay(partial(self._mirrors.listed, type_), partial(self._mirrors.changed, type_))
             return Share(MetadataCodec(terminating=terminating), [relay])
+        if type_ == NODES:
+            return Share(MetadataCodec(terminating=terminating), [Relay(self._nodes.listed, self._nodes.changed)])
         if type_ == CONFIG_MAPS:  # only where the leases signal, whose watch keeps the same, is off
             return Share(MetadataCodec(terminating=terminating, locks=True))
         if is_custom(type_):
@@ -88,6 +95,7 @@ class Reader:
     async def _round(self) -> None:
         signal, pods = self._signal, self._pods
         joined = signal.rejoin(changed=await self._mirrors.refresh() or not signal.first_pass_done)
+        pods.recheck_troubled()
         for _ in range(_MOST_STEPS):
             self._search_for_new_clues()
             read = await self._workloads.refresh()
@@ -104,7 +112,9 @@ class Reader:
             if not await pods.look_up_holders():
                 break
             joined = signal.rejoin()
-        await self._evidence.gather()
+        await self._nodes.refresh()
+        await asyncio.gather(self._evidence.gather(), self._past.refresh())
+        await self._deadlocks.refresh()
 
     def _search_for_new_clues(self) -> bool:
         before, clues = self._searched, self._signal.directory.clues
