@@ -408,10 +408,10 @@ def test_a_real_leader_that_slow_calls_end_is_one_incident_of_its_workload(clust
         link.delay = 6
         wait_for(lambda: not leader.running, "the leader to give up")
     leading.crash_loop(exited(leader.popen.returncode, after=600, log=leader.output()), restarts=9)
-    wait_for_finding(exporter, "lease_expired", "leading-leader")
-    crash = wait_for_finding(exporter, "controller_crashing", "leading", has_causes)
+    expired = wait_for_finding(exporter, "lease_expired", "leading-leader", has_causes)
+    crash = wait_for_finding(exporter, "controller_crashing", "leading")
     assert "keeps losing its leader lock" in crash["summary"]
-    assert causes(crash) == ["leading-leader"]
+    assert (causes(crash), causes(expired)) == ([], ["leading"])
     report = exporter.report()
     assert about(report, "leading") == of_incident(report, "leading")
 
