@@ -23,6 +23,8 @@ class Gateway(background.HttpServer):
         self.backends = list(backends) or [cluster.url]
         self.fault: Fault | None = None
         self.requests: list[str] = []
+        # Watches of this path stay open, and pass nothing more on.
+        self.silenced_path = ""
         self._turns: dict[str, itertools.count[int]] = {}
         self._open: dict[int, web.BaseRequest] = {}
 
@@ -55,6 +57,8 @@ class Gateway(background.HttpServer):
                 await response.prepare(request)
                 sent = 0
                 async for chunk in upstream.content.iter_any():
+                    if request.path == self.silenced_path and "watch" in request.query:
+                        continue
                     await response.write(chunk if cut_after is None else chunk[: cut_after - sent])
                     sent += len(chunk)
                     if cut_after is not None and sent > cut_after:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Self
@@ -11,6 +10,7 @@ from lab import manifests, node_status
 from lab.api import ApiError, Json, object_path
 from lab.background import Repeater
 from lab.cluster import Cluster
+from lab.node_events import Recorder
 from lab.node_logs import LogServer
 from lab.node_runs import Program, Run
 from lab.node_status import Exit
@@ -35,7 +35,8 @@ class Node:
         self._cluster, self._api = cluster, cluster.api
         self._runs: list[tuple[Json, Run]] = []
         self._workers: dict[str, tuple[threading.Thread, threading.Event]] = {}
-        self._event_counts: Counter[str] = Counter()
+        self.record_event = Recorder(self._api, name).record
+        self._lost = False
         self._closing = False
         self._node = self._api.create(manifests.manifest("v1", "Node", name))
         self.set_reachable(True)
@@ -52,6 +53,15 @@ class Node:
             "daemonEndpoints": {"kubeletEndpoint": {"Port": self.logs.port}},
         }
         self._api.request(f"{object_path(self._node)}/status", "PATCH", {"status": status})
+
+    def lose(self) -> None:
+        """The kubelet falls silent. Its pods still show as Running, and their deletions never finish."""
+        self._lost = True
+        self.set_reachable(False)
+        taints = [{"key": "node.kubernetes.io/unreachable", "effect": effect} for effect in ("NoSchedule", "NoExecute")]
+        self._api.patch(self._node, {"spec": {"taints": taints}})
+        for pod in self._list(f"/api/v1/pods?fieldSelector=spec.nodeName={self.name}"):
+            self._write(pod, node_status.stranded)
 
     def pods(self, workload: Json, count: int = 1) -> list[Json]:
         """Wait until the workload has `count` pods that are not in deletion, and return them, oldest first."""
@@ -98,36 +108,39 @@ class Node:
     def set_waiting(self, pod: Json, reason: str, message: str = "") -> Json:
         return self._write(pod, partial(node_status.waiting, reason=reason, message=message))
 
-    def set_evicted(self, pod: Json) -> Json:
-        return self._write(pod, node_status.evicted)
+    def set_init_container(self, pod: Json, status_of: Callable[[Json], Json]) -> Json:
+        return self._write(pod, partial(node_status.with_init_container, status_of=status_of))
 
-    def set_unschedulable(self, pod: Json) -> Json:
-        return self._write(pod, node_status.unschedulable, bind=False)
+    def set_unmountable(self, pod: Json, secret: str) -> Json:
+        """The status says only ContainerCreating."""
+        message = f'MountVolume.SetUp failed for volume "cert" : secret "{secret}" not found'
+        self.record_event(pod, "Warning", "FailedMount", message)
+        return self.set_waiting(pod, "ContainerCreating")
+
+    def set_evicted(self, pod: Json, message: str = "The node was low on resource: memory. ") -> Json:
+        self.record_event(pod, "Warning", "Evicted", message)
+        return self._write(pod, partial(node_status.evicted, message=message))
+
+    def set_unschedulable(self, pod: Json, message: str = "0/1 nodes are available: 1 Insufficient memory.") -> Json:
+        return self._write(pod, partial(node_status.unschedulable, message=message), bind=False)
+
+    def set_not_bound(self, pod: Json, webhook: str) -> Json:
+        return self._write(pod, partial(node_status.not_bound, webhook=webhook), bind=False)
 
     def remove(self, pod: Json) -> None:
         """Finish a pod's deletion, as the kubelet does once its containers have stopped."""
         self._api.delete(pod, gracePeriodSeconds=0)
 
-    def record_probe_kill(self, pod: Json) -> None:
+    def record_probe_kill(self, pod: Json, at: float | None = None) -> None:
         """A probe's kill leaves nothing in the status but an exit code. Only these Events tell of it."""
         container = pod["spec"]["containers"][0]["name"]
-        self.record_event(pod, "Warning", "Unhealthy", "Liveness probe failed: HTTP probe failed with statuscode: 500")
-        self.record_event(pod, "Normal", "Killing", f"Container {container} failed liveness probe, will be restarted")
-
-    def record_event(self, pod: Json, kind: str, reason: str, message: str) -> None:
-        """Repeats raise the count of one Event."""
-        metadata, now = pod["metadata"], manifests.timestamp(time.time(), whole=True)
-        event = manifests.manifest("v1", "Event", f"{metadata['name']}.{reason.lower()}", metadata["namespace"])
-        self._event_counts[object_path(event)] += 1
-        latest = {"count": self._event_counts[object_path(event)], "lastTimestamp": now, "message": message}
-        if latest["count"] != 1:
-            self._api.patch(event, latest)
-            return
-        subject = {"apiVersion": "v1", "kind": "Pod", **{key: metadata[key] for key in ("namespace", "name", "uid")}}
-        subject["fieldPath"] = f"spec.containers{{{pod['spec']['containers'][0]['name']}}}"
-        source = {"component": "kubelet", "host": self.name}
-        first = {"type": kind, "reason": reason, "involvedObject": subject, "source": source, "firstTimestamp": now}
-        self._api.create(event | first | latest)
+        for _ in range(3):
+            self.record_event(pod, "Warning", "Unhealthy", "Liveness probe failed: HTTP probe failed: 500", at)
+        self.record_event(
+            pod, "Normal", "Killing", f"Container {container} failed liveness probe, will be restarted", at
+        )
+        for reason in ("Pulled", "Created", "Started"):
+            self.record_event(pod, "Normal", reason, f"{reason} container {container}", at)
 
     def _serve_previous_log(self, pod: Json, last: Exit | None) -> None:
         if last:
@@ -193,11 +206,11 @@ class Node:
         self._try(self.remove, pod)
 
     def _try(self, write: Callable[..., object], *arguments: object, **options: object) -> None:
-        """The pod may be gone at any moment, and a closing node leaves its pods as they are."""
+        """The pod may be gone at any moment, and a closing or lost node leaves its pods as they are."""
 
         def written() -> bool:
             try:
-                if not self._closing:
+                if not (self._closing or self._lost):
                     write(*arguments, **options)
             except ApiError as error:
                 if error.status != 404:

@@ -57,7 +57,7 @@ class Run:
         self._sandbox = Sandbox(pod, token, cluster.kubeconfig(token, program.url), cluster.path("termination-log"))
         self._sandbox.termination_log.touch()
         self._program = program
-        self._limit = _memory_limit(spec["containers"][0])
+        self._limit = _memory_limit(spec["containers"][0]) or _memory_limit(spec)
         self._grace = spec["terminationGracePeriodSeconds"]
         env = {
             "HOSTNAME": spec.get("hostname", metadata["name"]),
@@ -112,7 +112,7 @@ class Run:
         return int(found[1]) * 1024 if found else 0
 
 
-def _memory_limit(container: Json) -> int:
-    quantity = container["resources"].get("limits", {}).get("memory", "0")
+def _memory_limit(container_or_pod: Json) -> int:
+    quantity = container_or_pod.get("resources", {}).get("limits", {}).get("memory", "0")
     unit = quantity.lstrip("0123456789")
     return int(quantity.removesuffix(unit)) * _UNITS[unit]

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lab import manifests
@@ -31,6 +31,8 @@ class Exit:
     oom: bool = False
     message: str = ""
     log: str = ""
+    # Where the runtime gives another than the usual one, such as StartError or Unknown.
+    reason: str = ""
     container_id: str = field(default_factory=_container_id)
 
     def state(self, container: Json) -> Json:
@@ -39,7 +41,7 @@ class Exit:
             message = "".join(self.log.splitlines(keepends=True)[-_LOG_MESSAGE_LINES:]).encode()[-_LOG_MESSAGE_BYTES:]
         details = {
             "exitCode": self.code,
-            "reason": "OOMKilled" if self.oom else "Error" if self.code else "Completed",
+            "reason": self.reason or ("OOMKilled" if self.oom else "Error" if self.code else "Completed"),
             "message": message.decode(errors="replace"),
             "startedAt": _time(self.started),
             "finishedAt": _time(self.finished),
@@ -57,6 +59,11 @@ def exited(code: int = 1, *, after: float = 30, ago: float = 0, message: str = "
 def oom_killed(*, after: float = 30, ago: float = 0) -> Exit:
     finished = time.time() - ago
     return Exit(137, finished - after, finished, oom=True)
+
+
+def start_error(message: str, *, ago: float = 0) -> Exit:
+    """The runtime could not start the program. Such a run begins at the epoch."""
+    return Exit(128, 0, time.time() - ago, message=message, reason="StartError")
 
 
 def pod_reference(pod: Json) -> str:
@@ -89,13 +96,40 @@ def waiting(pod: Json, reason: str = "ContainerCreating", message: str = "") -> 
     return _status(pod, "Pending", {"waiting": {"reason": reason, "message": message}}, False, 0, None)
 
 
-def evicted(pod: Json, message: str = "The node was low on resource: memory. ") -> Json:
+def evicted(pod: Json, message: str) -> Json:
     status = terminated(pod, exited(137), final=True)
     status["conditions"].append(_condition(pod, "DisruptionTarget", True, "TerminationByKubelet", message))
     return status | {"reason": "Evicted", "message": message}
 
 
-def unschedulable(pod: Json, message: str = "0/1 nodes are available: 1 Insufficient memory.") -> Json:
+def stranded(pod: Json) -> Json:
+    """What the node controller writes when the pod's node is lost. All else stays as the kubelet left it."""
+    others = [condition for condition in pod["status"].get("conditions", []) if condition["type"] != "Ready"]
+    return {"conditions": [*others, _condition(pod, "Ready", False)]}
+
+
+def with_init_container(pod: Json, status_of: Callable[[Json], Json]) -> Json:
+    """`status_of` is applied to the first init container. The others wait for it, unless it is a sidecar."""
+    init = pod["spec"]["initContainers"][0]
+    status = status_of(pod | {"spec": pod["spec"] | {"containers": [init]}})
+    if init.get("restartPolicy") == "Always":
+        others = running(pod, since=time.time())
+    else:
+        others = waiting(pod, "PodInitializing")
+        status |= {"phase": "Pending", "conditions": others["conditions"]}
+    return status | {
+        "initContainerStatuses": status["containerStatuses"],
+        "containerStatuses": others["containerStatuses"],
+    }
+
+
+def not_bound(pod: Json, webhook: str) -> Json:
+    """What the scheduler writes when a webhook on pods/binding cannot be called."""
+    message = f'running Bind plugin "DefaultBinder": Internal error occurred: failed calling webhook "{webhook}": EOF'
+    return {"phase": "Pending", "conditions": [_condition(pod, "PodScheduled", False, "SchedulerError", message)]}
+
+
+def unschedulable(pod: Json, message: str) -> Json:
     """What the scheduler writes."""
     return {"phase": "Pending", "conditions": [_condition(pod, "PodScheduled", False, "Unschedulable", message)]}
 
@@ -104,6 +138,10 @@ def _status(pod: Json, phase: str, state: Json, ready: bool, restarts: int, last
     main, *others = pod["spec"]["containers"]
     started = pod["status"].get("startTime") or pod["metadata"]["creationTimestamp"]
     first = _container(main, state, ready) | {"restartCount": restarts, "lastState": last.state(main) if last else {}}
+    # A resize changes the spec at once, and this only when the kubelet has carried it out.
+    reported = (old for old in pod["status"].get("containerStatuses", []) if old["name"] == main["name"])
+    if resources := next(reported, {}).get("resources") or main.get("resources"):
+        first["resources"] = resources
     if "terminated" in state:
         first["containerID"] = state["terminated"]["containerID"]
     elif "running" in state:

@@ -346,3 +346,42 @@ def test_loads_past_the_limit_are_refused_and_counted(world, monkeypatch):
     world.list(12, 10, path="/api/v1/pods")
     assert (world.play(60).state().synced, world.state("pods")) == (True, None)
     assert world.scrape().value("refusals_total", limit="inflight_loads") > 0
+
+
+@pytest.mark.parametrize("pauses", [(0.1,) * 20, (1, 2, 4, 8, 16, 30, 45, 30, 50, 40), (10,) * 14, (40,) * 8])
+def test_a_list_that_its_client_gives_up_and_begins_again_is_never_a_sync(world, pauses):
+    world.run(10)
+    began, second = 11, 11 + 25 + pauses[0]
+    for pause in pauses:
+        world.list(began, 25)
+        began += 25 + pause
+    end = began - pauses[-1]
+    assert "synced" not in world.play(second + 4).states_until(end - 5)
+    assert "informer_sync_slow" not in world.kinds_until(end)
+    stuck = world.finding("informer_not_syncing")
+    assert "each list ends after about 2" in stuck["evidence"][0]
+    assert world.state().unsynced_since == EPOCH + 11
+    assert "synced" not in world.states_until(end + 300)
+
+
+def test_the_time_of_one_classic_list_is_only_likely(world):
+    world.run(10)
+    world.list(11, 25)
+    assert "likely took 2" in world.play(100).finding("informer_sync_slow")["summary"]
+
+
+def test_a_list_that_succeeds_at_last_has_taken_all_its_tries(world):
+    world.run(10)
+    for began, seconds in ((11, 25), (46, 25), (81, 12)):
+        world.list(began, seconds)
+    assert world.play(200).state().duration == pytest.approx(82, abs=1.5)
+
+
+@pytest.mark.parametrize("last_page", [12, 3])
+def test_slow_pages_of_a_large_type_are_no_repeats(world, last_page):
+    world.cache_of("secrets").objects = 2400
+    world.run(10)
+    for page, seconds in enumerate((12, 12, 12, 12, last_page)):
+        world.list(11 + page * 12.5, seconds)
+    assert "informer_not_syncing" not in world.kinds_until(200)
+    assert world.state().duration == pytest.approx(50 + last_page, abs=1.5)

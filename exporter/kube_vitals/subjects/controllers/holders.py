@@ -74,6 +74,8 @@ def could_name_pod(record: WorkloadRecord, host: str) -> bool:
         return bool(host)
     if len(host) >= _LONGEST_BASE + 5 and len(name) > _LONGEST_BASE - 12 and kind != "StatefulSet":
         return host.startswith(f"{name}-"[:_LONGEST_BASE])
+    if record.id.is_known_by_its_pods:
+        return host.startswith(name) and any(ending.fullmatch(host, len(name)) for ending in _POD_ENDINGS.values())
     return host.startswith(name) and kind in _POD_ENDINGS and bool(_POD_ENDINGS[kind].fullmatch(host, len(name)))
 
 

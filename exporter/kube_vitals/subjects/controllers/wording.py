@@ -176,6 +176,9 @@ def _scaled_to_zero(survey: Survey, verdict: Verdict) -> Words:
         "DaemonSet": ("runs on no node", "Give it a node that it selects, at least until what waits for it is done."),
         "Pod": ("has been stopped", "Start it again, at least until what waits for it is done."),
     }.get(workload.kind, ("is scaled to zero", "Scale it up, at least until what waits for it is done."))
+    if workload.is_known_by_its_pods:
+        advice = "Scale it up or install it again, or see why it makes no pod."
+        return Words("has no pods", survey.kubectl.describe(workload.ref), ["only its pods are read"], advice)
     return Words(summary, survey.kubectl.get(workload.ref), ["it wants no pods"], advice)
 
 

@@ -16,6 +16,19 @@ _TYPES = REPLICATED | {"Pod": PODS, "ServiceAccount": SERVICE_ACCOUNTS}
 _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 
 
+class OwnerKind(str):
+    """Another kind that owns pods, such as Rollout. It carries its type, which no table here can know."""
+
+    type: ResourceType
+
+    @classmethod
+    def of(cls, kind: str, type_: ResourceType) -> Self:
+        # Some projects have a StatefulSet of their own.
+        made = cls(f"{kind}.{type_.group}" if kind in _TYPES else kind)
+        made.type = type_
+        return made
+
+
 class WorkloadId(NamedTuple):
     """`kind` is ServiceAccount only for a controller of which nothing but its account is left."""
 
@@ -25,7 +38,13 @@ class WorkloadId(NamedTuple):
 
     @property
     def ref(self) -> ObjectRef:
-        return _TYPES[self.kind].ref(self.namespace, self.name)
+        type_ = self.kind.type if isinstance(self.kind, OwnerKind) else _TYPES[self.kind]
+        return type_.ref(self.namespace, self.name)
+
+    @property
+    def is_known_by_its_pods(self) -> bool:
+        """The object itself is never read: it may be forbidden, and can have any shape."""
+        return isinstance(self.kind, OwnerKind)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -100,6 +119,17 @@ class WorkloadRecord(NamedTuple):
         return record if standalone or (record.annotated and not replicated) else None
 
     @classmethod
+    def of_owner(cls, kind: OwnerKind, name: str, pod: PodObject) -> Self:
+        """A workload of another kind, from one of its pods. Of their labels, those that name it select them all."""
+        meta = pod.metadata
+        record = cls._running("Pod", meta, meta, pod.spec)
+        naming = ",".join(f"{key}={name}" for key, value in sorted(meta.labels.items()) if value == name)
+        programs = record.programs - {meta.name} | {name}
+        id_ = WorkloadId(meta.namespace, kind, name)
+        # It is older than its pods, by a time that is not known.
+        return record._replace(id=id_, created=0, wanted=1, selector=naming, programs=programs, hostname="")
+
+    @classmethod
     def _running(cls, kind: str, meta: DatedMeta, pod_meta: DatedMeta, spec: RunSpec) -> Self:
         programs = {meta.name}
         for container in spec.containers:
@@ -129,10 +159,11 @@ class WorkloadRecord(NamedTuple):
         kind, name = self.id.kind, self.id.name
         if kind == "Pod":
             return pod.metadata.name == name
-        if kind == "Deployment":
-            owners = pod.metadata.owner_references
-            return any(owner.kind == "ReplicaSet" and owner.name.rpartition("-")[0] == name for owner in owners)
-        return any((owner.kind, owner.name) == (kind, name) for owner in pod.metadata.owner_references)
+        owners = pod.metadata.owner_references
+        by_replica_set = any(owner.kind == "ReplicaSet" and owner.name.rpartition("-")[0] == name for owner in owners)
+        if by_replica_set and (kind == "Deployment" or self.id.is_known_by_its_pods):
+            return True
+        return any((owner.kind, owner.name) == (kind.partition(".")[0], name) for owner in owners)
 
 
 def _selector_text(selector: Selector) -> str:

@@ -96,6 +96,7 @@ def _is_stuck(survey: Survey, row: InformerRow) -> bool:
 def _never_finishes(struggle: Struggle, lasted: float) -> bool:
     """One attempt that fails may be a restart or a rollout, and one that runs is an ordinary sync."""
     outcomes = [attempt.outcome for attempt in struggle.unfinished]
-    repeated = len(outcomes) >= _ATTEMPTS or (outcomes.count(Outcome.DIED) > 1 and lasted > _TRYING_FOR)
+    tries = sum(one.given_up or 1 for one in struggle.unfinished) + sum(one.given_up for one in struggle.loading)
+    repeated = tries >= _ATTEMPTS or (outcomes.count(Outcome.DIED) > 1 and lasted > _TRYING_FOR)
     still_loading = any(attempt.requests == 1 and attempt.seen_for > _LOADING_FOR for attempt in struggle.loading)
     return repeated or still_loading or Outcome.TIMED_OUT in outcomes

@@ -35,8 +35,12 @@ def not_syncing(survey: Survey, row: InformerRow) -> Words:
 
 
 def slow(survey: Survey, row: InformerRow) -> Words:
-    summary = f"{_whose(row)} {row.type} took {text.duration(row.state.duration or 0)} to sync"
+    took = text.duration(row.state.duration or 0)
+    summary = f"{_whose(row)} {row.type} took {took} to sync"
     evidence = ["a start-up or liveness probe may end a controller that waits this long", *_bulk(survey, row)]
+    if row.source == "inflight" and survey.once(_streaming).get((row.controller, row.type)) is False:
+        summary = f"{_whose(row)} {row.type} likely took {took} to sync, or else gave up then"
+        evidence.append("a classic list that its client gives up looks complete from outside, until it is begun again")
     advice = f"Allow for that time in a startup probe, or {loading_less(row.type)}."
     return Words(summary, _next_step(survey, row), evidence, advice)
 
@@ -46,15 +50,23 @@ def _unfinished(struggle: Struggle | None, now: float) -> tuple[str, list[str]]:
         return "lists again and again, but never watches", [
             "a controller that dies while its caches fill looks like this"
         ]
+    attempts = [*struggle.unfinished, *struggle.loading]
+    cut = [one for one in struggle.unfinished if one.outcome is Outcome.CUT and one.lives and not one.streaming]
+    if given_up := [one for one in attempts if one.given_up] or cut:
+        seconds = round(given_up[-1].alike_seconds or given_up[-1].seconds)
+        return "never finishes loading", [
+            f"the same process lists them again and again, and each list ends after about {seconds}s",
+            "it likely gives up at a time-out of its own; a client that lists on a timer looks the same",
+        ]
     if not struggle.unfinished:
         lasted = text.duration(now - min(attempt.began for attempt in struggle.loading))
         return "is still loading", [f"after {lasted}, the API server is still sending its first list"]
     last = struggle.unfinished[-1]
-    attempts = f"{text.count(len(struggle.unfinished), 'attempt')} seen; the last ended after {round(last.seconds)}s"
+    seen = f"{text.count(len(struggle.unfinished), 'attempt')} seen; the last ended after {round(last.seconds)}s"
     if last.outcome is Outcome.DIED:
-        return "never finishes loading", [f"{attempts}, when its process died"]
+        return "never finishes loading", [f"{seen}, when its process died"]
     doubt = "its process may be dying, its connection may be cut, or it may be too slow to keep up with a watch"
-    return "never finishes loading", [f"{attempts}, incomplete", doubt]
+    return "never finishes loading", [f"{seen}, incomplete", doubt]
 
 
 def _whose(row: InformerRow) -> str:

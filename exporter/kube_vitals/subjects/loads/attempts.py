@@ -1,5 +1,6 @@
 """One attempt to load a collection: a streaming list, a classic list, or the pages of one."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -17,6 +18,14 @@ _LONG_REQUEST = 5.0
 # The token for a list's next page expires after five minutes.
 _LONGEST_PAGING = 300.0
 _PRECISE_WITHIN = 8.0
+# A client that gives up sets no shorter time-out than this.
+SHORTEST_TIME_OUT = 8.0
+# client-go's, and the usual one elsewhere.
+_PAGE_SIZE = 500
+
+
+def equally_long(one: float, other: float) -> bool:
+    return min(one, other) >= SHORTEST_TIME_OUT - 1 and abs(one - other) <= 1.5 + one / 20
 
 
 class Outcome(Enum):
@@ -42,6 +51,13 @@ class Attempt:
     executed: bool = False
     requests: int = 1
     long_requests: int = 0
+    # How many of the requests just before the newest were equally long, and how long the last of them was.
+    alike: int = 0
+    alike_seconds: float = 0
+    # Whether a pause between those was longer than any between pages.
+    backs_off: bool = False
+    # How many objects its type has, if that is known.
+    objects: float = 0
     # Pages that listed it, and pages of its server that fell between two of its requests.
     sightings: int = 0
     gaps: int = 0
@@ -74,8 +90,33 @@ class Attempt:
         return self.server_seconds or (self.ended or self.last_seen) - self.began
 
     @property
+    def newest_seconds(self) -> float:
+        return self.last_seen - self.request.arrived
+
+    @property
+    def given_up(self) -> int:
+        """How many of its requests the client cut at a time-out of its own.
+
+        A list that is begun again looks like its next page. But a paged list ends with a shorter page, does not pause
+        for longer and longer, and has no more pages than its objects fill.
+        """
+        ends_alike = self.ended is not None and equally_long(self.alike_seconds, self.newest_seconds)
+        if (self.ended and not ends_alike) or (tries := self.alike + ends_alike) < 2:
+            return 0
+        return tries if self.backs_off or self.requests > math.ceil(self.objects / _PAGE_SIZE) else 0
+
+    def may_repeat(self, earlier: "Attempt") -> bool:
+        """Whether it is, or may yet turn out to be, the same list again, cut after the same time."""
+        if self.streaming or earlier.streaming or not 0 <= self.began - earlier.last_seen <= LONGEST_RETRY:
+            return False
+        before = earlier.newest_seconds
+        return equally_long(before, self.newest_seconds if self.ended else max(before, self.newest_seconds))
+
+    @property
     def looks_like_a_load(self) -> bool:
         """A client that lists again and again is seen with pauses, or for longer than any paged list can last."""
+        if self.executed and self.alike >= 2:
+            return True
         paged_too_long = self.requests > 1 and self.request.arrived - self.began > _LONGEST_PAGING
         # A request that has only waited in a queue loads nothing.
         return (
@@ -104,6 +145,9 @@ class Attempt:
             self.requests += 1
             self.long_requests += self.last_seen - self.request.arrived >= _LONG_REQUEST
             self.gaps += self.own_misses
+            follows = equally_long(self.alike_seconds, self.newest_seconds)
+            self.alike, self.alike_seconds = self.alike + 1 if follows else 1, self.newest_seconds
+            self.backs_off = follows and request.arrived - (self.missed_at or now) > _BETWEEN_PAGES
             self.request = request
         self.server = self.server if server is None else server
         self.last_seen = max(self.last_seen, now)

@@ -96,6 +96,8 @@ class LoadHistory:
                 evidence = Evidence(now, lives, self._next_began(attempt), histogram_pending, self._restart_within())
                 if verdict := judge(attempt, evidence):
                     attempt.outcome, attempt.lives = verdict
+                    if attempt.outcome in (Outcome.SYNCED, Outcome.DISREGARDED):
+                        self._note_repeat(attempt, lives)
             elif now - attempt.last_seen > _LOST_AFTER:
                 attempt.outcome = Outcome.DISREGARDED
             if attempt.outcome:
@@ -120,6 +122,7 @@ class LoadHistory:
             and (
                 attempt.expected
                 or attempt.complete
+                or self._repeated_by(attempt, lives)
                 or (lives is None and attempt.streaming and attempt.seen_for >= _LONG_WATCH)
             )
         ]
@@ -131,6 +134,8 @@ class LoadHistory:
         for sync in self.syncs:
             owners = frozenset((life.pod, life.started) for life in sync.attempt.lives)
             dead = {pod for pod, _ in owners - running}
+            if any(self._repeated_by(attempt, lives) is sync.attempt for attempt in self.pending):
+                continue
             if any(pod not in dead for pod, _ in owners) or (not owners and self._is_recent(sync, now)):
                 newest[owners] = sync
         return list(newest.values())
@@ -138,7 +143,7 @@ class LoadHistory:
     def is_failing(self, now: float, lives: Sequence[Life] | None) -> bool:
         """Whether attempts have failed, and another is under way or still to be expected."""
         # One watch that ended incomplete may have been a resumed one.
-        if not self.unfinished or [attempt.outcome for attempt in self.unfinished] == [Outcome.CUT]:
+        if not self.unfinished or [(one.outcome, one.given_up) for one in self.unfinished] == [(Outcome.CUT, 0)]:
             return False
         if self.loading(lives):
             return True
@@ -163,6 +168,25 @@ class LoadHistory:
             failures=self._failures.copy(),
             unsynced_since=self._unsynced_since if failing else began,
         )
+
+    def _repeated_by(self, attempt: Attempt, lives: Sequence[Life] | None) -> Attempt | None:
+        """A list that its client gave up looks complete from outside, until the same process begins it again."""
+        earlier = self.unfinished[-1] if self.unfinished else self.syncs[-1].attempt if self.syncs else None
+        if not earlier or not earlier.lives or earlier.outcome not in (Outcome.SYNCED, Outcome.CUT):
+            return None
+        same_process = _last_start(lives, attempt.request) <= earlier.began + CLOCK_SLACK
+        whole = earlier.requests == 1 or earlier.outcome is Outcome.CUT
+        return earlier if same_process and whole and attempt.may_repeat(earlier) else None
+
+    def _note_repeat(self, attempt: Attempt, lives: Sequence[Life] | None) -> None:
+        if not (earlier := self._repeated_by(attempt, lives)):
+            return
+        if earlier.outcome is Outcome.SYNCED:
+            self.syncs.pop()
+            earlier.outcome = Outcome.CUT
+            self.unfinished.append(earlier)
+            self._unsynced_since = earlier.began
+        attempt.outcome, attempt.lives, attempt.expected = Outcome.CUT, earlier.lives, True
 
     def _is_recent(self, sync: Sync, now: float) -> bool:
         # A later attempt means that the process which synced has gone, or has lost its cache.

@@ -96,6 +96,8 @@ def _of_list(attempt: Attempt, evidence: Evidence, waited: float) -> Outcome | N
             return None
     if not (attempt.expected and attempt.executed):
         return Outcome.DISREGARDED
+    if attempt.given_up:
+        return Outcome.CUT
     if evidence.lives is None:
         if _retried(attempt, evidence, evidence.restart_within):
             return Outcome.CUT

@@ -38,7 +38,9 @@ class LoadSignal(Signal):
     def __init__(self, accounts: Accounts, types: TypeSignal, settings: Settings, clock: Clock) -> None:
         self._settings, self._clock, self._sizes = settings, clock, types.sizes
         self.accounts = accounts
-        self._tracker = LoadTracker(self.accounts, self._keeps, self._sizes, self._settings.apiserver_metrics_interval)
+        self._tracker = LoadTracker(
+            self.accounts, self._keeps, self._sizes, types.objects, self._settings.apiserver_metrics_interval
+        )
         self.servers, self.refusals = self._tracker.servers, self._tracker.refusals
         self.page_observers: list[Callable[[Page], None]] = []
         # Set while the page cannot be read.

@@ -7,7 +7,7 @@ from functools import cache
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.server_metrics import Increments, ServerMetrics
 from kube_vitals.subjects.loads.accounts import COMPONENTS, Accounts, Life
-from kube_vitals.subjects.loads.attempts import SHORTEST_LOAD, Attempt
+from kube_vitals.subjects.loads.attempts import SHORTEST_LOAD, SHORTEST_TIME_OUT, Attempt
 from kube_vitals.subjects.loads.histogram import WatchListHistogram
 from kube_vitals.subjects.loads.history import LoadHistory
 from kube_vitals.subjects.loads.objects import BulkRead, Collection, Page
@@ -28,13 +28,14 @@ Lives = Callable[[str], Sequence[Life] | None]
 
 
 class LoadTracker:
-    """`keeps` says whose requests to follow, and `sizes` how large each type is."""
+    """`keeps` says whose requests to follow, and `sizes` and `objects` how large each type is."""
 
     def __init__(
         self,
         accounts: Accounts,
         keeps: Callable[[str], bool],
         sizes: Callable[[], Mapping[ResourceType, float]],
+        objects: Callable[[], Mapping[ResourceType, float]],
         metrics_interval: float | None,
     ) -> None:
         self.servers = ServerCensus()
@@ -43,7 +44,7 @@ class LoadTracker:
         # Since when every request of every server has been followed.
         self.complete_since: float | None = None
         self._accounts, self._keeps, self._sizes = accounts, keeps, sizes
-        self._metrics_interval = metrics_interval
+        self._objects, self._metrics_interval = objects, metrics_interval
         self._histogram = WatchListHistogram()
         # The attempts that have no outcome yet, by their newest request.
         self._pending: dict[BulkRead, Attempt] = {}
@@ -57,6 +58,8 @@ class LoadTracker:
             if attempt := self._pending.get(request) or self._new_request(request, server, now, listed, lives):
                 if attempt.ended and attempt.request == request:
                     servers.at_least(2, now)  # only another server's page can have lacked it
+                if attempt.request != request and attempt.newest_seconds >= SHORTEST_TIME_OUT - 1:
+                    attempt.objects = self._objects().get(request.collection.type, 0)
                 self._pending.pop(attempt.request, None)
                 self._pending[request] = attempt
                 attempt.seen(request, server, now, executing=request in page.executing)

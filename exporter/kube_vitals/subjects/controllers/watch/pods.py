@@ -18,6 +18,7 @@ from kube_vitals.subjects.controllers.roles import ANY
 from kube_vitals.subjects.controllers.search import Clue, unexplained
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.watch.backlog import Backlog
+from kube_vitals.subjects.controllers.watch.owners import foreign_workload
 from kube_vitals.subjects.controllers.watch.source import Source
 from kube_vitals.subjects.controllers.workloads import REPLICATED, WorkloadId, WorkloadRecord
 
@@ -58,9 +59,13 @@ class Pods:
         """Called for every pod event in the cluster."""
         namespace, name = key
         for controller in self._by_namespace.get(namespace, ()):
-            if name.startswith(controller.workload.name[:_UNCUT]) and _may_be_its_pod(controller, name):
-                self.of_workloads.add(controller.workload)
-                return
+            workload = controller.workload
+            if (name.startswith(workload.name[:_UNCUT]) or workload.is_known_by_its_pods) and _may_be_its_pod(
+                controller, name
+            ):
+                self.of_workloads.add(workload)
+                if name.startswith(workload.name[:_UNCUT]):
+                    return
         if namespace in self._open_clues:
             self._searches.add(namespace)
 
@@ -124,11 +129,11 @@ class Pods:
         directory.holder_namespaces = {
             host: space for host, space in directory.holder_namespaces.items() if host in hosts
         }
-        before = dict(directory.holder_namespaces)
+        before = dict(directory.holder_namespaces), len(directory.known)
         await self._source.work_off(
             self._lookups, self._lookups.take(_LOOKUPS_PER_ROUND), lambda _: PODS, self._look_up
         )
-        return directory.holder_namespaces != before
+        return (directory.holder_namespaces, len(directory.known)) != before
 
     async def _look_up(self, host: str) -> None:
         if host in self._looked_up and self._source.can_read(PODS):
@@ -137,6 +142,7 @@ class Pods:
             found = await self._source.all(PODS, "", _WHOLE, fieldSelector=by_name, resourceVersion="0")
             if len(found) == 1:
                 self._directory.holder_namespaces[host] = next(iter(found))[0]
+                await self._adopt_owner(next(iter(found.values())), leads=True)
 
     async def _read(self, workload: WorkloadId) -> None:
         directory, cache = self._directory, self._signal.cache(PODS, workload.namespace)
@@ -149,7 +155,10 @@ class Pods:
             if not (pod and self._adopt(pod)):
                 directory.observe_removal(workload, self._source.clock.now())
         elif controller and not controller.removed and not controller.record.ignored:
-            controller.observe_pods(await self._list(controller.record), self._source.clock.now(), self._signal.started)
+            pods, now = await self._list(controller.record), self._source.clock.now()
+            if workload.is_known_by_its_pods:
+                controller.observe(controller.record._replace(wanted=sum(not pod.finished for pod in pods)), now)
+            controller.observe_pods(pods, now, self._signal.started)
         news = controller is not None and controller.pods != before and controller.record.wanted <= MAX_PODS
         self.of_workloads.done(workload, fruitful=news)
 
@@ -192,11 +201,24 @@ class Pods:
             async for page in source.pages(PODS, namespace, _WHOLE, labelSelector=_UNREPLICATED):
                 objects += page.objects
                 for pod in page.kept.values():
-                    self._adopt(pod)
+                    if not self._adopt(pod):
+                        await self._adopt_owner(pod, leads=False)
                 if page.next and objects >= _MOST_READ:
                     self._signal.crowded.add(namespace)
                     break
         self._searches.done(namespace, fruitful=len(directory.known) > known, objects=objects)
+
+    async def _adopt_owner(self, pod: PodObject, *, leads: bool) -> None:
+        """Rights alone do not count here: the pods of a database may have a controller's."""
+        directory, namespace = self._directory, pod.metadata.namespace
+        known = (one for one in directory.known.values() if one.workload.namespace == namespace and not one.removed)
+        if any(one.record.owns(pod) for one in known):
+            return
+        if record := await foreign_workload(self._source, self._signal.types.discovery, pod):
+            clues = (clue for clue in directory.clues.get(namespace, ()) if clue.kind != "account")
+            wanted = leads or record.annotated or any(clue.fits(record) for clue in clues)
+            if wanted and directory.observe(record, self._source.clock.now()):
+                await self._read(record.id)
 
     def _adopt(self, pod: PodObject) -> bool:
         record, now = WorkloadRecord.of_pod(pod), self._source.clock.now()
@@ -223,7 +245,7 @@ def _is_due(controller: Controller, now: float) -> bool:
 
 
 def _may_be_its_pod(controller: Controller, name: str) -> bool:
-    lacks_pods = len(controller.live_pods()) < min(controller.record.wanted, MAX_PODS)
+    lacks_pods = len(controller.live_pods()) < min(controller.record.wanted or 1, MAX_PODS)
     return (
         lacks_pods or could_name_pod(controller.record, name) or any(pod.name == name for pod in controller.pods or ())
     )
