@@ -139,8 +139,8 @@ def _status(pod: Json, phase: str, state: Json, ready: bool, restarts: int, last
     started = pod["status"].get("startTime") or pod["metadata"]["creationTimestamp"]
     first = _container(main, state, ready) | {"restartCount": restarts, "lastState": last.state(main) if last else {}}
     # A resize changes the spec at once, and this only when the kubelet has carried it out.
-    reported = (old for old in pod["status"].get("containerStatuses", []) if old["name"] == main["name"])
-    if resources := next(reported, {}).get("resources") or main.get("resources"):
+    reported = {old["name"]: old.get("resources") for old in pod["status"].get("containerStatuses", [])}
+    if resources := reported.get(main["name"]) or main.get("resources"):
         first["resources"] = resources
     if "terminated" in state:
         first["containerID"] = state["terminated"]["containerID"]

@@ -14,6 +14,7 @@ from kube_vitals.subjects.webhooks.assessment import WebhookAssessment
 
 # A webhook that already fails calls gets less time.
 _GRACE_WHILE_CALLED = 60
+_FIRST_PODS_WITHIN = 30
 # A certificate is issued, mounted and injected in any order.
 _ON_THE_WAY_UP = ("starting", "volume", "attachment")
 _UNTIL_IT_IS_UP = {"no_endpoints", "ca_invalid"}
@@ -45,6 +46,10 @@ def fresh_installs(survey: Survey) -> Iterator[Note]:
 
 def _is_new(verdict: Verdict, after: float) -> bool:
     controller = verdict.controller
-    created = min((controller.record.created, *(pod.created for pod in controller.pods or ())))
-    untried = controller.worked_until is None and not any(pod.deleting or pod.finished for pod in controller.pods or ())
-    return bool(verdict.doubt) and verdict.health.reason in _ON_THE_WAY_UP and created > after and untried
+    installed, pods = controller.record.created, controller.pods or ()
+    # A pod that was Ready once has changed that condition since it started.
+    first_try = controller.worked_until is None and all(
+        pod.live and after < pod.created < installed + _FIRST_PODS_WITHIN and pod.ready_changed <= pod.running_since + 2
+        for pod in pods
+    )
+    return bool(verdict.doubt) and verdict.health.reason in _ON_THE_WAY_UP and installed > after and first_try

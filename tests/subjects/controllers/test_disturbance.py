@@ -6,7 +6,7 @@ from kube_vitals.model.resources import PODS
 from kube_vitals.subjects.controllers.nodes import LostNode
 from kube_vitals.subjects.controllers.pod_events import Hindrance, Sighting, killed_by_probe
 from kube_vitals.subjects.controllers.pods import Run
-from tests.operators import DAY, LEASES, WIDGETS, FakeOperator, signal_of
+from tests.operators import DAY, LEASES, WIDGETS, FakeOperator, grant, signal_of
 from tests.subjects.controllers.test_joins import behind_a_webhook, chain
 from tests.subjects.webhooks.test_webhooks import NAME
 from tests.world import World
@@ -82,9 +82,7 @@ def test_a_lost_node_stays_the_root_once_its_pods_are_in_deletion(world, clock):
     assert incidents(world) == before == [("nodes/node-1", "node_lost", before[0][2])]
 
 
-def test_a_lost_node_is_no_finding_once_another_pod_works_and_not_the_cause_of_that_pods_trouble(
-    world, clock, operator
-):
+def test_a_lost_node_explains_nothing_once_another_pod_has_worked(world, clock, operator):
     lose(world, operator, elsewhere(operator.pod(SUCCESSOR, age=0)), deleted=True)
     assert not incidents(world)
     clock.advance(DAY)
@@ -114,9 +112,9 @@ FAILED_PROBES = ("Unhealthy", 0, 1500, 40, "Liveness probe failed: EOF")
         (0, [FAILED_PROBES], None, True),
         (1, [KILLS, FAILED_PROBES], None, True),
         # Every Event has expired.
-        (1, [], (1, 41, True), True),
-        (1, [], (1, 400, True), False),
-        (1, [KILLS, FAILED_PROBES], (143, 40, True), False),
+        (1, [], (1, 41), True),
+        (1, [], (1, 400), False),
+        (1, [KILLS, FAILED_PROBES], (143, 40), False),
         (137, [("Killing", 0, 0, 1, KILLS[-1])], None, False),
         (137, [("Unhealthy", 0, 1500, 40, "Readiness probe failed: EOF")], None, False),
         (1, [FAILED_PROBES], None, False),
@@ -124,7 +122,7 @@ FAILED_PROBES = ("Unhealthy", 0, 1500, 40, "Liveness probe failed: EOF")
 )
 def test_a_probes_kills_are_known_after_its_events_run_out(exit_code, seen, before, probed):
     run = Run("p", "manager", 11, 1760, 1800, "error", exit_code)
-    earlier = before and run._replace(exit_code=before[0], started=1400, ended=1400 + before[1], probed=before[2])
+    earlier = before and run._replace(exit_code=before[0], started=1400, ended=1400 + before[1], probed=True)
     assert killed_by_probe(run, earlier, 0, events(*seen)) is probed
 
 
@@ -145,6 +143,7 @@ def test_evictions_one_after_the_other_are_a_loop_until_a_pod_outlives_them(worl
 
 @pytest.mark.parametrize("ends", [(30, 30, 31), (30, DAY, 2 * DAY)], ids=["all at once", "days apart"])
 def test_other_evictions_are_no_loop(operator, ends):
+    operator.scale(3)
     gone = [evicted(operator, number, ended + DAY, ended) for number, ended in enumerate(ends)]
     assert operator.has(*gone, operator.pod(age=30)).state == "running"
 
@@ -277,6 +276,43 @@ def test_an_exporter_that_the_drain_moved_too_finds_the_same_incident(world, ope
     operator.controller.pods = None
     operator.has(operator.pod(SUCCESSOR, age=20, **successor))
     assert [name for name, *_ in incidents(world)] == ["deployments/ops/acme"]
+
+
+def test_a_loop_is_known_from_a_pod_that_is_still_being_deleted(operator):
+    leaving = operator.pod(waiting=BACKING_OFF, restarts=6, last=(30, 60, OOM))
+    leaving["metadata"]["deletionTimestamp"] = operator.ago(-20)
+    operator.controller.pods = None
+    assert operator.has(leaving, operator.pod(SUCCESSOR, age=10)).state == "oom_killed"
+
+
+@pytest.mark.parametrize(
+    ("age", "pod", "reported"),
+    [
+        (20, {"age": 20, "waiting": "ContainerCreating"}, False),
+        (20, {"age": 20, "waiting": "ImagePullBackOff"}, True),
+        (200, {"age": 20, "waiting": "ContainerCreating"}, True),
+        (400, {"age": 400, "ready": False}, True),
+    ],
+)
+def test_only_a_fresh_install_that_is_on_its_way_up_is_a_note(world, clock, age, pod, reported):
+    hook = behind_a_webhook(world, ready=False)
+    configurations = world.webhook_signal.admission["validating"].items
+    for key, webhooks in configurations.items():
+        configurations[key] = tuple(webhook._replace(created=clock.now() - age) for webhook in webhooks)
+    hook.controller.record, hook.controller.pods = hook.controller.record._replace(created=clock.now() - age), None
+    hook.has(hook.pod(**pod))
+    report = world.report()
+    assert (bool(report["findings"]), any("just installed" in note for note in report["notes"])) == (
+        reported,
+        not reported,
+    )
+
+
+def test_a_controller_that_lost_its_rights_is_followed_for_as_long_as_it_fails(world, clock, operator):
+    grant(world, "ops", "acme")
+    operator.crash_loop()
+    clock.advance(2 * DAY)
+    assert operator.crash_loop().state == "crashing"
 
 
 def test_a_healthy_restart_is_not_blamed_for_what_was_stuck_before(world, operator):

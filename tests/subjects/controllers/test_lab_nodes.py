@@ -160,7 +160,7 @@ def test_a_deadlock_says_so_and_has_its_victims(cluster, node, kubeconfig, tempo
         wait_for(lambda: refusal(cluster, manifests.pod("trial", hooks.namespace)), "the webhook to be in force")
         node.set_unschedulable(pod, NOT_READY)
         plugin = {"hostNetwork": True, "volumes": [{"name": "bin", "hostPath": {"path": "/opt/cni/bin"}}]}
-        api.create(of_kind(hooks, "DaemonSet", "plugin", **plugin))
+        api.create(of_kind(hooks, "DaemonSet", "plugin", tolerations=[{"operator": "Exists"}], **plugin))
         events = f"/api/v1/namespaces/{hooks.namespace}/events?fieldSelector=reason=FailedCreate"
         wait_for(lambda: api.request(events)["items"], "the refusal of the plug-in's pods")
     _, report = check(kubeconfig, "--duration=3s")

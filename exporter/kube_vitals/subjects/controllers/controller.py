@@ -199,10 +199,20 @@ class Controller:
                     self.restarts[container.last_run.reason if container.last_run else "unknown"] += risen
         self._restart_counts = counts
 
+    def _leaving(self, now: float) -> Iterator[Replaced]:
+        """The exporter may have started in the middle of a drain."""
+        for pod in self.pods or ():
+            for container in pod.containers:
+                if pod.due and container.backoff and container.last_run:
+                    streak = Streak.first_seen(container.last_run, pod, container)
+                    yield Replaced(Failing(pod, container, streak), min(now, pod.due))
+
     def _follow_exits(self, failing_before: list[Failing], now: float) -> None:
         present = {pod.uid for pod in self.live_pods()}
         if gone := [one for one in failing_before if one.pod.uid not in present]:
             self.replaced = Replaced(max(gone, key=lambda one: one.streak.exits), now)
+        elif self.replaced is None:
+            self.replaced = next(self._leaving(now), None)
         streaks = {}
         for pod, container in self.containers():
             streak = self.streaks.get((pod.uid, container.name))
@@ -219,4 +229,4 @@ class Controller:
 
 
 def _same(one: Run, other: Run) -> bool:
-    return one[:2] == other[:2] and (one.started, one.ended) == (other.started, other.ended)
+    return one[:5] == other[:5]

@@ -64,6 +64,8 @@ def oom_killed(survey: Survey, verdict: Verdict) -> Words:
     if load := signal.interrupted_load(controller):
         summary, advice = f"{summary} while it loads {load.type}", f"{filtered}."
         evidence += _load(survey, load)
+        if stored := None if load.namespace else survey.of(TypeSignal).sizes().get(load.type):
+            advice += f" Loading them all needs about {memory_needed(stored, load.streaming)}."
         return Words(summary, describe(survey, verdict), evidence, advice)
     informers = survey.of(TypeSignal)
     stored = informers.sizes().get(health.type)

@@ -166,7 +166,8 @@ class Directory:
         accounts = {controller.account} | (
             {(controller.account[0], ANY)} if controller.record.account != "default" else set()
         )
-        if controller.record.account and not accounts.isdisjoint(self.roles.reconcilers):
+        still_fails = controller.last_had_rights and (controller.unready_since or controller.failing(now))
+        if still_fails or (controller.record.account and not accounts.isdisjoint(self.roles.reconcilers)):
             controller.last_had_rights = now
         grounds = {
             "lock": bool(controller.locks or controller.lifelong_locks)

@@ -53,7 +53,7 @@ def eviction_loop(evictions: Iterable[Eviction], live: list[PodRecord], wanted: 
     for eviction in sorted(evictions, key=lambda each: (each.at, each.created)):
         if row and eviction.at - row[-1].at > _LONGEST_LIFE:
             row, alongside = [], 0
-        if row and eviction.created < row[-1].at - 1:
+        if row and wanted > 1 and eviction.created < row[-1].at - 1:
             alongside += 1
         else:
             row.append(eviction)
@@ -61,7 +61,7 @@ def eviction_loop(evictions: Iterable[Eviction], live: list[PodRecord], wanted: 
         return []
     last = row[-1]
     usual = max(later.at - earlier.at for earlier, later in pairwise(row[-EXITS_TO_REPORT:]))
-    proven_after = max(_SHORTEST_PROOF, outlived_after(usual))
+    proven_after = max(_SHORTEST_PROOF, outlived_after(max(usual, min(last.at - last.created, _LONGEST_LIFE))))
     mended = any(
         (pod.ready and now - pod.running_since > proven_after) or last.revision not in (None, pod.revision)
         for pod in live

@@ -73,7 +73,7 @@ class Streak(NamedTuple):
         return max(run.seconds for run in self.runs if run.seconds <= max(self.last.seconds, SHORT_RUN))
 
     def after(self, run: Run, pod: PodRecord, container: Container) -> "Streak":
-        if (run.started, run.ended) == (self.last.started, self.last.ended) or run.ended < self.last.ended:
+        if run.ended <= self.last.ended and run.number <= self.last.number:
             return self
         exits = max(1, run.number - self.last.number)
         room = exits * (LONGEST_BACKOFF + 60) + (exits - 1) * min(self.usual, _LONGEST_LOOP)

@@ -68,7 +68,7 @@ def missing_source(message: str) -> str:
 
 
 def killed_by_probe(run: Run, before: Run | None, since: float, events: Sequence[Sighting]) -> bool:
-    """`before` is the run before it in the loop, which began at `since`."""
+    """`before` is the last run known to be killed so in this loop, which began at `since`."""
     kills = [
         event
         for event in events
@@ -81,7 +81,7 @@ def killed_by_probe(run: Run, before: Run | None, since: float, events: Sequence
     if run.start_error or said not in ("", *_SAID_WHEN_STOPPED):
         return False
     stopped = run.exit_code in _WHEN_TOLD_TO_STOP
-    if before and before.probed and before.exit_code == run.exit_code:
+    if before and before.exit_code == run.exit_code:
         return stopped or abs(before.seconds - run.seconds) <= 10 + before.seconds / 4
     recent = [event for event in events if event.last >= since - 2 * run.seconds]
     killed = sum(kill.times for kill in kills if kill in recent)

@@ -86,9 +86,12 @@ class Evidence:
             says_little = run.reason != "oom_killed" and (not run.failure or run.failure.reason == "panic")
             wants_log = self._signal.settings.read_logs and says_little and not run.start_error
             failure = await self._read_log(controller, container, run) if wants_log else None
-        before = controller.explained(streak.runs[-2]) if len(streak.runs) > 1 else None
+        earlier = reversed(controller.runs_of(pod.name, container.name))
+        before = next((known for known in earlier if known.probed and known.ended >= streak.since), None)
         ended = run._replace(failure=failure or run.failure)
-        probed = run.reason != "oom_killed" and killed_by_probe(ended, before, streak.since, events)
+        # A loop that is as old as its pod owns all the pod's Events.
+        since = streak.since if streak.since > pod.created else 0
+        probed = run.reason != "oom_killed" and killed_by_probe(ended, before, since, events)
         controller.explain_run(run, failure, probed=probed)
         # The kubelet first backs off after the second exit.
         backoffs = [one.first - run.seconds for one in events if one.reason == "BackOff"]
