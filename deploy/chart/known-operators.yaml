@@ -86,6 +86,8 @@ ceph.rook.io: cephblockpoolradosnamespaces cephblockpools cephbucketnotification
   cephfilesystemmirrors cephfilesystems cephfilesystemsubvolumegroups cephobjectrealms cephobjectstoreusers
   cephobjectzonegroups cephobjectzones cephrbdmirrors
 csi.ceph.io: "*"
+# Rook's bucket claims. Not objectbuckets, whose connection can hold the bucket's keys.
+objectbucket.io: objectbucketclaims
 # Strimzi. Not brokers, bridges, mirrors and connectors, whose configuration takes passwords.
 core.strimzi.io: "*"
 kafka.strimzi.io: kafkanodepools kafkarebalances kafkatopics kafkausers

@@ -145,7 +145,7 @@ def assemble(settings: Settings, clock: Clock) -> Vitals:
         webhooks = vitals.add(WebhookSignal(conversions, vitals.namespaces, settings, clock))
         vitals.add(PolicySignal(webhooks.workloads, clock))
     if "finalizers" in on:
-        deletions = vitals.add(DeletionSignal(types.caches, vitals.namespaces, settings.scope, clock))
+        deletions = vitals.add(DeletionSignal(types, vitals.namespaces, settings, clock))
     if "controllers" in on:
         controllers = vitals.add(ControllerSignal(types, leases, webhooks, deletions, settings, clock))
     if settings.apiserver_metrics_interval and on & {"informers", "webhooks"}:

@@ -1,5 +1,6 @@
 """Which webhook is to blame when a request fails or is slow. Other linkers ask; this yields links for them."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
@@ -8,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 from kube_vitals.engine.detection import Detection, Link, Remark, Survey
 from kube_vitals.model import text
 from kube_vitals.model.resources import ResourceType
+from kube_vitals.subjects.leases.kinds import LEADER_FLAPPING, LEASE_SLOW
 from kube_vitals.subjects.webhooks.assessment import WebhookAssessment
+from kube_vitals.subjects.webhooks.catalog import longest_admission
 from kube_vitals.subjects.webhooks.interception import Request, has_rule_for, names_type, selects_request, takes_object
 from kube_vitals.subjects.webhooks.kinds import WEBHOOK_BLOCKING, WEBHOOK_UNAVAILABLE
 from kube_vitals.subjects.webhooks.selectors import KnownLabels, Match, NamespaceIndex
@@ -65,7 +68,10 @@ class WebhookSuspects:
 
     def delaying(self, effect: Detection[Any], request: Request, what: str, delay: float) -> list[Link | Remark]:
         """Webhooks that make `request` fail, or take `delay` seconds. Failing open does not excuse one."""
-        return [accusation.of(effect) for accusation in _weighed(_delays(self._intercepting(request), what, delay))]
+        found = _delays(
+            self._intercepting(request), what, delay, effect.began_by, effect.kind in (LEASE_SLOW, LEADER_FLAPPING)
+        )
+        return [accusation.of(effect) for accusation in _weighed(found)]
 
     def named_in(self, effect: Detection[Any], message: str) -> Iterator[Link]:
         """Webhooks that an error message of the API server's accuses."""
@@ -160,7 +166,10 @@ def _refusals(interceptors: Interceptors, type_: ResourceType, what: str, guesse
             )
 
 
-def _delays(interceptors: Interceptors, what: str, delay: float) -> Iterator[_Accusation]:
+def _delays(
+    interceptors: Interceptors, what: str, delay: float, began_by: float | None, only_slow: bool
+) -> Iterator[_Accusation]:
+    longest_wait = longest_admission(s.about.verdict.webhook for s, _ in interceptors if s.about.recent.errors)
     for suspect, match in interceptors:
         assessment = suspect.about
         recent, fails_closed = assessment.recent, assessment.verdict.webhook.fails_closed
@@ -174,7 +183,13 @@ def _delays(interceptors: Interceptors, what: str, delay: float) -> Iterator[_Ac
                 if fails_closed
                 else "fails open, but only after a time-out that a leader may not outlast"
             )
-            sure = match is Match.YES and (hangs or _is_down(suspect))
+            # Leaders retry, so a webhook that is in their way fails more than once, and has done so from the start.
+            late = assessment.lifetime.errors <= recent.errors and (assessment.history.failing_since or 0) > (
+                began_by or math.inf
+            )
+            outlasts = fails_closed or recent.counts["cancelled"] or longest_wait > (delay / 2 if only_slow else delay)
+            holds_up = hangs and outlasts and recent.errors > 1 and not late
+            sure = match is Match.YES and (holds_up or (fails_closed and _is_down(suspect)))
             yield _Accusation(suspect, f"{takes}, and {policy}", "certain" if sure else "weak")
         elif mean > delay / 2:
             why = f"{takes}, and takes {text.duration(mean)} a call"

@@ -14,9 +14,9 @@ from kube_vitals.subjects.deletions.findings import (
     FOREGROUND,
     ClaimUser,
     Deletion,
-    UncoveredContent,
     namespace_conditions,
 )
+from kube_vitals.subjects.deletions.remaining import UncoveredContent
 from kube_vitals.subjects.deletions.storage import known_attachments
 from kube_vitals.subjects.types.findings import ApiGroup
 from kube_vitals.subjects.types.state import TypeSignal

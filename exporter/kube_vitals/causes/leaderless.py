@@ -7,7 +7,8 @@ from functools import cache
 
 from kube_vitals.engine.detection import Detection, Link, Survey
 from kube_vitals.model.resources import LEASES, ObjectRef
-from kube_vitals.subjects.controllers.holders import domain_in_lock, is_particular
+from kube_vitals.subjects.controllers.holders import domain_in_lock
+from kube_vitals.subjects.controllers.names import is_particular
 from kube_vitals.subjects.controllers.ownership import CONTROLLER_MANAGERS_OWN
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.deletions.findings import Deletion
@@ -57,7 +58,7 @@ def leaderless_writers(survey: Survey, deletions: list[Detection[Deletion]]) -> 
         type_, found = effect.about.type, effect.about.objects[0]
         for finalizer in found.finalizers:
             cause, why = sole_suspect(finalizer, type_.group, found.managers)
-            if cause and not (signal and signal.finalizer_owner(type_, found, finalizer)):
+            if cause and not (signal and signal.directory.ownership.attribution(type_, found, finalizer).candidates):
                 yield Link(cause, effect, why, likely=True)
 
 

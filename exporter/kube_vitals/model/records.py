@@ -10,13 +10,15 @@ markers (named after their holder) and mutexes are no locks.
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
-from kube_vitals.model.objects import LEADER_ANNOTATION, FullMeta, Lease, Namespace
+from kube_vitals.model.objects import LEADER_ANNOTATION, FullMeta, Lease, ManagedFields, Namespace
 from kube_vitals.model.text import printable, shortened
 
 T = TypeVar("T")
@@ -40,6 +42,33 @@ def _shared(value: T) -> T:
     return value
 
 
+class _Parts(msgspec.Struct):
+    spec: msgspec.Raw = msgspec.field(name="f:spec", default_factory=msgspec.Raw)
+    data: msgspec.Raw = msgspec.field(name="f:data", default_factory=msgspec.Raw)
+    status: msgspec.Raw = msgspec.field(name="f:status", default_factory=msgspec.Raw)
+
+
+class Writers(NamedTuple):
+    """An object's field managers, by the part that they wrote."""
+
+    # Those of its spec or data. A finalizer of theirs may have been copied from a manifest.
+    content: tuple[str, ...] = ()
+    # The one that wrote most of its status. A status that came along with a spec does not count.
+    status: str = ""
+
+    @classmethod
+    def of(cls, entries: Iterable[ManagedFields]) -> Self:
+        content, statuses = [], [(len("{}"), "")]
+        for entry in entries:
+            with suppress(ValueError):  # an aggregated API may send anything
+                parts = msgspec.json.decode(entry.fields_v1, type=_Parts)
+                if parts.spec or parts.data:
+                    content.append(entry.manager)
+                else:
+                    statuses.append((len(parts.status), entry.manager))
+        return cls(tuple(content), max(statuses, key=itemgetter(0))[1])
+
+
 class Terminating(NamedTuple):
     namespace: str
     name: str
@@ -51,6 +80,7 @@ class Terminating(NamedTuple):
     owner_uids: tuple[str, ...] = ()
     # (finalizer, the field manager that added it)
     managers: tuple[tuple[str, str], ...] = ()
+    writers: Writers = Writers()
 
     @classmethod
     def of(cls, meta: FullMeta, more_finalizers: Iterable[str] = ()) -> Self | None:
@@ -67,6 +97,7 @@ class Terminating(NamedTuple):
             _shared(tuple(sorted(meta.labels.items()))),
             _shared(tuple(owner.uid for owner in meta.owner_references)),
             _shared(managers),
+            _shared(Writers.of(meta.managed_fields)) if finalizers else Writers(),
         )
 
 
@@ -114,6 +145,7 @@ class LockRecord(NamedTuple):
     manager: str = ""
     labels: Labels = ()
     fixed_rate: bool = False
+    created: float = 0
 
     def same_renewal(self, other: "LockRecord") -> bool:
         return self[:4] == other[:4]
@@ -160,6 +192,7 @@ class LockRecord(NamedTuple):
             holder=shortened(printable(self.holder), 300),
             written=written,
             manager=manager,
+            created=_unix(meta.creation_timestamp) or 0,
             ignored=meta.ignored,
             fixed_rate=self.fixed_rate or manager.startswith(_FIXED_RATE_MANAGERS),
             labels=_shared(tuple(sorted(meta.labels.items()))),

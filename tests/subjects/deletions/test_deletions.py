@@ -37,11 +37,14 @@ def test_age_starts_when_the_grace_period_ends(world, clock):
     assert world.scrape().value("finalizer_age_seconds", finalizer="") == 30
 
 
-def test_what_was_known_outlasts_a_relist_but_not_a_long_failure(world, clock):
+def test_what_was_stuck_stays_through_a_long_failure_and_the_rest_does_not(world, clock):
     world.terminating("pods", "shop", "web", "example.com/hold")
+    world.terminating("pods", "shop", "leaving", "example.com/hold", age=1)
     sync = world.cache_of("pods").sync
     sync.synced, sync.unsynced_since = False, clock.now()
+    assert world.scrape().value("finalizer_objects") == 2
+    clock.advance(3600)
     assert world.scrape().value("finalizer_objects") == 1
-    clock.advance(300)
-    assert world.scrape().value("finalizer_objects") is None
+    (found,) = world.report()["findings"]
+    assert "last seen 1h ago: pods cannot be listed now" in found["evidence"]
     assert "pods" in [gap["what"] for gap in world.report()["not_covered"]]

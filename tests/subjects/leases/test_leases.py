@@ -8,7 +8,7 @@ from kube_vitals.model.objects import FullObject, Lease
 from kube_vitals.model.records import LockRecord
 from kube_vitals.model.resources import CONFIG_MAPS, ENDPOINTS
 from kube_vitals.subjects.leases.findings import advised_timing
-from kube_vitals.subjects.leases.lock import Lock
+from kube_vitals.subjects.leases.lock import Claimants, Lock
 from lab import manifests
 from tests.world import World, decoded
 
@@ -260,4 +260,4 @@ def test_the_audit_stream_is_told_only_what_the_watches_know(world):
 def test_the_age_of_a_lock_that_is_first_seen(clock, written, renewed, age):
     now = clock.now()
     record = LockRecord("host-a_1", 15, now - DAY, now + renewed, written=now + written)
-    assert Lock(CONFIG_MAPS.ref("ops", "lock"), record, clock).age == age
+    assert Lock(CONFIG_MAPS.ref("ops", "lock"), record, clock, Claimants().is_gone).age == age

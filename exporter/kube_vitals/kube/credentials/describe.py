@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from kube_vitals.kube.credentials import kubeconfig
-from kube_vitals.kube.credentials.kubeconfig import Cluster, User
+from kube_vitals.kube.credentials.kubeconfig import Cluster, Source, User
 from kube_vitals.kube.credentials.oidc import OidcProvider
 from kube_vitals.kube.credentials.plugin import ExecPlugin
 from kube_vitals.kube.credentials.profile import CredentialsError, Issuer, Material, Profile
@@ -25,15 +25,15 @@ def service_account(folder: Path) -> Profile:
 
 
 def context(files: dict[str, bytes], context_name: str | None) -> Profile:
-    name, cluster, user = kubeconfig.select(files, context_name)
+    name, cluster, user, source = kubeconfig.select(files, context_name)
     origin = f"kubeconfig {os.pathsep.join(files)}, context {name!r}"
     try:
-        return _profile(origin, cluster, user)
+        return _profile(origin, cluster, user, source)
     except (ValueError, CredentialsError) as error:
         raise CredentialsError(f"{origin}: {error}") from None
 
 
-def _profile(origin: str, cluster: Cluster, user: User) -> Profile:
+def _profile(origin: str, cluster: Cluster, user: User, source: Source | None) -> Profile:
     if {"DATA+OMITTED", "REDACTED"} & {cluster.certificate_authority_data, user.client_key_data, user.token}:
         raise ValueError("its credentials are blanked out; `kubectl config view` needs --raw")
     authority = _material("certificate-authority", cluster.certificate_authority_data, cluster.certificate_authority)
@@ -63,7 +63,7 @@ def _profile(origin: str, cluster: Cluster, user: User) -> Profile:
         key=key,
         token=token,
         headers=(*basic, *_impersonation(user)),
-        issuer=None if token or basic or (certificate and user.exec) else _issuer(cluster, user, authority),
+        issuer=None if token or basic or (certificate and user.exec) else _issuer(cluster, user, authority, source),
     )
 
 
@@ -96,11 +96,11 @@ def _impersonation(user: User) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers if value]
 
 
-def _issuer(cluster: Cluster, user: User, authority: Material) -> Issuer | None:
-    if provider := user.auth_provider:
+def _issuer(cluster: Cluster, user: User, authority: Material, source: Source | None) -> Issuer | None:
+    if source and (provider := user.auth_provider):
         if provider.name != "oidc":
             raise ValueError(f"kubectl has dropped the auth-provider {provider.name!r}; use your cloud's exec plugin")
-        return OidcProvider(provider.config)
+        return OidcProvider(provider.config, source)
     if not user.exec:
         return None
     told = {

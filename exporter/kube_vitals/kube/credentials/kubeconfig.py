@@ -51,6 +51,13 @@ class AuthProvider(Struct):
     config: dict[str, str] = {}
 
 
+class Source(NamedTuple):
+    """Where a user is defined."""
+
+    path: Path
+    user: str
+
+
 class User(Struct, rename="kebab"):
     client_certificate: str = ""
     client_certificate_data: str = ""
@@ -92,6 +99,7 @@ class Selection(NamedTuple):
     context: str
     cluster: Cluster
     user: User
+    source: Source | None = None
 
 
 def select(contents: dict[str, bytes], context_name: str | None) -> Selection:
@@ -108,7 +116,11 @@ def select(contents: dict[str, bytes], context_name: str | None) -> Selection:
             raise ValueError(f"no current-context is set; pass --context with one of {_names(contexts)}")
         context = _named("context", name, contexts)
         cluster = _named("cluster", context.cluster, clusters)
-        return Selection(name, cluster, _named("user", context.user, users) if context.user else User())
+        if not context.user:
+            return Selection(name, cluster, User())
+        user = _named("user", context.user, users)
+        path = next(path for path, file in zip(contents, files, strict=True) if any(e.user is user for e in file.users))
+        return Selection(name, cluster, user, Source(Path(path).absolute(), context.user))
     except ValueError as error:
         raise CredentialsError(f"kubeconfig {os.pathsep.join(contents)}: {error}") from None
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
@@ -57,6 +58,8 @@ class Controller:
         # What makes it a controller: lock, webhook, api_service, rights, annotation. Empty for a mere candidate.
         self.grounds: tuple[str, ...] = ()
         self.locks: dict[ObjectRef, Join] = {}
+        # The field managers that wrote those locks.
+        self.lock_writers: frozenset[str] = frozenset()
         self.services: set[Key] = set()
         # The same static pod on other nodes.
         self.peers: list[Controller] = []
@@ -169,20 +172,11 @@ class Controller:
 
     def observe_rights(self, rights: Rights, now: float) -> None:
         before, self.rights = self.rights, rights
-        if rights == before:
+        if rights is before or rights == before:
             return
-        losses = [
-            LostRight(verb, type_, grant.namespace, now)
-            for grant in before.grants
-            if grant not in rights.grants
-            for verb in ("list", "watch", "create", "update", "patch")
-            for type_ in sorted(Rights((grant,)).named_types(verb))
-            if before.allows((verb,), type_, grant.namespace)
-        ]
-        lacking = [
-            lost for lost in (*losses, *self.lost_rights) if not rights.allows((lost.verb,), lost.type, lost.namespace)
-        ]
-        self.lost_rights = lacking[:_KEPT_LOSSES]
+        losses = (LostRight(*lost, now) for lost in before.lost_in(rights))
+        lacking = (lost for lost in self.lost_rights if not rights.allows((lost.verb,), lost.type, lost.namespace))
+        self.lost_rights = list(islice(chain(losses, lacking), _KEPT_LOSSES))
 
     def note_evictions(self, evictions: dict[str, Eviction]) -> None:
         if evictions:

@@ -3,31 +3,34 @@
 The input writes what it has read, and then calls `rejoin`, which also says where to look next.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from kube_vitals.model.cache import Key
 from kube_vitals.model.grouping import grouped
 from kube_vitals.model.lifelong_locks import NamedOwner
 from kube_vitals.model.records import Labels, LockRecord
-from kube_vitals.model.resources import DNS_LABEL, ObjectRef
+from kube_vitals.model.resources import DNS_LABEL, ObjectRef, ResourceType
 from kube_vitals.settings import Scope
 from kube_vitals.subjects.controllers.controller import Controller, Join
 from kube_vitals.subjects.controllers.holders import Holders, host_of, name_in_lock
 from kube_vitals.subjects.controllers.ownership import Ownership
+from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.rights import RoleIndex
 from kube_vitals.subjects.controllers.roles import ANY
-from kube_vitals.subjects.controllers.search import Clue, selects
+from kube_vitals.subjects.controllers.search import Clue
+from kube_vitals.subjects.controllers.services import Served, join_leftovers, join_services
 from kube_vitals.subjects.controllers.uninstalled import Traces, uninstalled
 from kube_vitals.subjects.controllers.workloads import WorkloadId, WorkloadRecord
 
-MAX_WORKLOADS = 1000
+MAX_WORKLOADS = 10_000
 # How long a removed workload is remembered, and one that has lost its rights stays a controller.
 _REMEMBER = 24 * 3600
 _REMEMBERED_REMOVALS = 200
+_MOST_PEERS = 20
 
 
 class Directory:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, status_writes: Mapping[ResourceType, StatusWrites]) -> None:
         self.roles = RoleIndex()
         # With those that have no grounds yet, and those that are ignored.
         self.known: dict[WorkloadId, Controller] = {}
@@ -46,34 +49,42 @@ class Directory:
         self.controllers: list[Controller] = []
         self.by_user: dict[str, list[Controller]] = {}
         self.by_lock: dict[ObjectRef, Controller] = {}
+        self.ignored_locks: set[ObjectRef] = set()
+        self.ignored_users: set[str] = set()
         self.by_service: dict[Key, list[Controller]] = {}
-        self.ownership = Ownership((), {})
+        self.ownership = Ownership((), status_writes)
+        self._status_writes = status_writes
         self._scope = scope
+        # The clues that are not one account's name, which are few.
+        self._vague_clues: dict[str, list[Clue]] = {}
+        # Those of `known` that take no place under the cap, and those that would give theirs up.
+        self._removed: set[WorkloadId] = set()
+        self._dispensable: list[Controller] = []
         # A released lock names nobody, so remember who held it.
         self._held: dict[ObjectRef, tuple[Controller, Join, str]] = {}
 
     def wants(self, record: WorkloadRecord) -> bool:
-        clues = self.clues.get(record.id.namespace, ())
-        return record.annotated or record.id in self.known or any(clue.fits(record) for clue in clues)
+        return record.annotated or record.id in self.known or self._has_clue(record)
 
     def observe(self, record: WorkloadRecord, now: float) -> Controller | None:
         if known := self.known.get(record.id):
             known.observe(record, now)
-        elif len(self.known) < MAX_WORKLOADS:
+            self._removed.discard(record.id)
+        elif self._has_room() or self._make_room_for(record):
             known = self.known[record.id] = Controller(record)
-        else:
-            self.overflowed = True
+            self._dispensable.append(known)
         return known
 
     def observe_removal(self, workload: WorkloadId, now: float) -> None:
         if (known := self.known.get(workload)) and not known.removed:
             known.observe_removal(now)
+            self._removed.add(workload)
 
     def rejoin(
         self,
         locks: Mapping[ObjectRef, LockRecord],
         unheld: Collection[ObjectRef],
-        webhook_services: Collection[Key],
+        webhook_services: Mapping[Key, Served],
         now: float,
     ) -> None:
         """`unheld` are the locks with no leader, in namespaces whose workloads can be seen."""
@@ -82,24 +93,42 @@ class Directory:
                 controller.observe_rights(self.roles.of(controller.account), now)
         self._join_locks(locks)
         self._join_lifelong_locks()
-        self._join_services({*webhook_services, *self.api_services.values()})
+        services = dict.fromkeys(self.api_services.values(), Served()) | dict(webhook_services)
+        self.by_service = join_services(self.known.values(), services, self.selectors)
         self._gather_clues()
+        leading = {one.record.component for one in self.known.values() if one.locks} - {""}
         for controller in self.known.values():
-            self._find_grounds(controller, webhook_services, now)
+            self._find_grounds(controller, webhook_services, leading, now)
         self._forget(now)
         self.unused_accounts &= self.roles.reconcilers
         traces = Traces(self.known, self.roles, self.unused_accounts, self.unjoined, self.holder_namespaces)
-        everyone = [*self.known.values(), *uninstalled(traces, unheld)]
+        leftovers = list(uninstalled(traces, unheld))
+        join_leftovers(self.by_service, services, self.selectors, self.known.values(), leftovers)
+        everyone = [*self.known.values(), *leftovers]
         self.controllers = sorted((one for one in everyone if one.grounds), key=lambda one: one.workload)
         self.by_lock = {ref: one for one in self.controllers for ref in one.locks}
         self.by_user = grouped((one.user, one) for one in self.controllers if one.user and not one.removed)
+        ignored = [one for one in self.known.values() if one.record.ignored]
+        self.ignored_locks = {ref for one in ignored for ref in one.locks}
+        self.ignored_users = {one.user for one in ignored if one.user} - self.by_user.keys()
         components = grouped(((one.workload.namespace, one.record.component), one) for one in self.controllers)
         for (_, component), copies in components.items():
             for one in copies if component else ():
-                one.peers = [other for other in copies if other is not one]
+                one.peers = [other for other in copies[:_MOST_PEERS] if other is not one]
         owners = [one for one in everyone if one.grounds or one.record.ignored]
-        writers = {one: {locks[ref].manager for ref in one.locks} for one in owners}
-        self.ownership = Ownership(owners, writers)
+        for one in owners:
+            one.lock_writers = frozenset(locks[ref].manager for ref in one.locks)
+        self.ownership = Ownership([*owners, *self._unseen_users(everyone)], self._status_writes)
+
+    def _unseen_users(self, everyone: list[Controller]) -> Iterator[Controller]:
+        """Accounts with a controller's rights, whose pods belong to no workload here, such as a database's own."""
+        for account in sorted(self.roles.reconcilers - self.unused_accounts - {one.account for one in everyone}):
+            if account[1] != ANY:
+                user = Controller(
+                    WorkloadRecord(WorkloadId(account[0], "ServiceAccount", account[1]), account=account[1])
+                )
+                user.rights = self.roles.of(account)
+                yield user
 
     def _join_locks(self, locks: Mapping[ObjectRef, LockRecord]) -> None:
         holders, held = Holders(self.known.values()), {}
@@ -125,23 +154,6 @@ class Directory:
         for one in self.known.values():
             one.lifelong_locks = {by_owner[pod.uid]: pod for pod in one.pods or () if pod.uid in by_owner}
 
-    def _join_services(self, services: set[Key]) -> None:
-        present = grouped((one.workload.namespace, one) for one in self.known.values() if not one.removed)
-        by_service = {
-            key: [one for one in present.get(key[0], ()) if selects(self.selectors.get(key, ()), one.record)]
-            for key in services
-        }
-        # Deleting a namespace takes the Service before or with the workload, and leaves the webhook.
-        for one in self.known.values():
-            for key in one.services & services:
-                if (one.removed or key not in self.selectors) and not by_service[key]:
-                    by_service[key].append(one)
-            one.services = set()
-        for key, backing in by_service.items():
-            for one in backing:
-                one.services.add(key)
-        self.by_service = by_service
-
     def _gather_clues(self) -> None:
         clues = [(space, Clue("account", name)) for space, name in self.roles.reconcilers | self.roles.electors]
         clues += [(key[0], Clue("labels", labels=labels)) for key, labels in self.selectors.items() if labels]
@@ -159,8 +171,19 @@ class Directory:
             for namespace, found in grouped(clues).items()
             if DNS_LABEL.fullmatch(namespace) and self._scope.covers(namespace)
         }
+        self._vague_clues = grouped(
+            (space, clue) for space, clue in clues if clue.kind != "account" or clue.text == ANY
+        )
 
-    def _find_grounds(self, controller: Controller, webhook_services: Collection[Key], now: float) -> None:
+    def _has_clue(self, record: WorkloadRecord) -> bool:
+        namespace = record.id.namespace
+        by_account = Clue("account", record.account) in self.clues.get(namespace, ())
+        return by_account or any(clue.fits(record) for clue in self._vague_clues.get(namespace, ()))
+
+    def _find_grounds(
+        self, controller: Controller, webhook_services: Collection[Key], leading: set[str], now: float
+    ) -> None:
+        """`leading` are the static pods of which a copy on some node has a lock."""
         if controller.removed:
             return
         accounts = {controller.account} | (
@@ -170,27 +193,50 @@ class Directory:
         if still_fails or (controller.record.account and not accounts.isdisjoint(self.roles.reconcilers)):
             controller.last_had_rights = now
         grounds = {
-            "lock": bool(controller.locks or controller.lifelong_locks)
-            or any(peer.locks for peer in self._copies(controller)),
-            "webhook": not controller.services.isdisjoint(webhook_services),
-            "api_service": not controller.services.isdisjoint(self.api_services.values()),
+            "lock": bool(controller.locks or controller.lifelong_locks) or controller.record.component in leading,
+            "webhook": any(key in webhook_services for key in controller.services),
+            "api_service": any(key in self.api_services.values() for key in controller.services),
             # Losing its rights is one way for a controller to fail, so that must not hide it.
             "rights": now - (controller.last_had_rights or -_REMEMBER) < _REMEMBER,
             "annotation": controller.record.annotated,
         }
         controller.grounds = () if controller.record.ignored else tuple(name for name in grounds if grounds[name])
 
-    def _copies(self, controller: Controller) -> list[Controller]:
-        component = controller.record.component
-        return [one for one in self.known.values() if one.record.component == component] if component else []
+    def _has_room(self) -> bool:
+        return len(self.known) - len(self._removed) < MAX_WORKLOADS
+
+    def _make_room_for(self, record: WorkloadRecord) -> bool:
+        self.overflowed = True
+        while self._dispensable and self._comes_first(record):
+            other = self._dispensable.pop()
+            in_use = other.locks or other.lifelong_locks or other.services or other.runs or other.removed
+            if self.known.get(other.workload) is other and not (in_use or self._comes_first(other.record)):
+                del self.known[other.workload]
+                return True
+        return False
+
+    def _comes_first(self, record: WorkloadRecord) -> bool:
+        """Whether it fails, or may hold a lock, serve a webhook or work for the whole cluster."""
+        namespace, clues = record.id.namespace, self._vague_clues.get(record.id.namespace, ())
+        return (
+            record.annotated
+            or record.ready < record.wanted
+            or any(clue.kind != "account" and clue.fits(record) for clue in clues)
+            or any(not grant.namespace for grant in self.roles.of((namespace, record.account)).grants)
+        )
 
     def _forget(self, now: float) -> None:
-        removed = sorted((one for one in self.known.values() if one.removed), key=lambda one: -(one.removed_at or 0))
+        # Tenants come and go all day, and must not push out the operator whose removal left things behind.
+        removed = sorted(
+            (one for one in self.known.values() if one.removed),
+            key=lambda one: (not (one.locks or one.services or one.rights.reconciled_groups()), -(one.removed_at or 0)),
+        )
         for index, one in enumerate(removed):
             if not one.grounds or index >= _REMEMBERED_REMOVALS or now - (one.removed_at or 0) > _REMEMBER:
                 del self.known[one.workload]
         for workload, one in list(self.known.items()):
-            clues = self.clues.get(workload.namespace, ())
-            if not (one.grounds or one.locks or any(clue.fits(one.record) for clue in clues)):
+            if not (one.grounds or one.locks or self._has_clue(one.record)):
                 del self.known[workload]
-        self.overflowed &= len(self.known) >= MAX_WORKLOADS
+        self._removed &= self.known.keys()
+        self._dispensable = list(self.known.values())
+        self.overflowed &= not self._has_room()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from kube_vitals.model.records import LockRecord
 from kube_vitals.model.resources import ObjectRef
 from kube_vitals.subjects.controllers.controller import Controller, Join
+from kube_vitals.subjects.controllers.names import running
 from kube_vitals.subjects.controllers.rights import UPDATE
 from kube_vitals.subjects.controllers.workloads import WorkloadRecord
 
@@ -26,20 +27,10 @@ _BUCKET = re.compile(r"([^.]+)\..*\d+-of-\d+|(.+)-bucket-\d+-of-\d+")
 _LOCK_WORDS = re.compile(r"([-.](leader|election|leaderelection|lock|lease))+$")
 # Kubebuilder names a lock HASH.DOMAIN. Many unrelated projects share Kubernetes' own domains.
 _IN_A_DOMAIN = re.compile(r"[0-9a-f]{4,16}\.(?!(?:x-)?k8s\.io$|kubernetes\.io$)([^.]+\..+)")
-# Field managers that many unrelated programs share, or that name a tool or a library.
-_ANYONES = re.compile(
-    r"(manager|controller|controller-manager|operator|webhook|main|app|server|kopf|kube-apiserver)$"
-    r"|kubectl|helm|curl|python|go-http|openapi|swagger|fabric8|okhttp|node-fetch|unknown|before-first",
-    re.IGNORECASE,
-)
 
 
 def host_of(holder: str) -> str:
     return holder.partition("_")[0].lower()
-
-
-def is_particular(manager: str) -> bool:
-    return bool(manager) and not _ANYONES.match(manager)
 
 
 def deployment_of(host: str) -> str | None:
@@ -91,6 +82,7 @@ class Holders:
         self._by_name: dict[str, list[Controller]] = defaultdict(list)
         self._by_namespace: dict[str, list[Controller]] = defaultdict(list)
         self._by_named_object: dict[str, list[Controller]] = defaultdict(list)
+        self._nodes: set[str] = set()
         for controller in controllers:
             record = controller.record
             for name in {name for rule in controller.rights.rules() for name in rule.names}:
@@ -101,6 +93,7 @@ class Holders:
                 self._by_name[record.hostname].append(controller)
             for pod in controller.pods or ():
                 self._by_pod[pod.name].append(controller)
+                self._nodes.update(filter(None, [pod.node]))
                 if pod.host and pod.host != pod.name:
                     self._by_host[pod.host].append(controller)
                     if "." in pod.host:  # a node's host name may be its name without the domain
@@ -149,10 +142,11 @@ class Holders:
             for one in neighbours
             if one.rights.names(UPDATE, ref.type) and (record.written or one.record.created) >= one.record.created
         ]
-        if is_particular(record.manager) and (
-            only := _only([one for one in able if record.manager in one.record.programs], ref)
-        ):
+        if only := _only(running(record.manager, able), ref):
             return only, Join(f"the lock was written by {record.manager}, which it runs", likely=True)
+        agents = [one for one in able if one.workload.kind == "DaemonSet" and ref.namespace != "kube-system"]
+        if host_of(record.holder) in self._nodes and (only := _only(agents, ref)):
+            return only, Join("the holder is a node, on which it runs", likely=True)
         # kube-system has the locks of a control plane that may run unseen.
         anonymous = not record.holder or _UUID.fullmatch(record.holder)
         if anonymous and ref.namespace != "kube-system" and (only := _only(able, ref)):

@@ -24,14 +24,16 @@ class Clue(NamedTuple):
             return on_node or could_name_pod(record, self.text)
         if self.kind == "name":
             return self.text in (record.id.name, record.component)
-        return selects(self.labels, record)
+        return selects(self.labels, record.pod_labels)
 
 
-def selects(selector: Labels, record: WorkloadRecord) -> bool:
-    return bool(selector) and all(pair in record.pod_labels for pair in selector)
+def selects(selector: Labels, labels: Labels) -> bool:
+    return bool(selector) and all(pair in labels for pair in selector)
 
 
 def unexplained(clues: Iterable[Clue], records: list[WorkloadRecord]) -> list[Clue]:
     """The clues that no Deployment, StatefulSet or DaemonSet answers. They may lead to a static or bare pod."""
     replicated = [record for record in records if record.id.kind != "Pod"]
-    return [clue for clue in clues if clue.kind == "host" or not any(map(clue.fits, replicated))]
+    answered = {Clue("account", record.account) for record in replicated}
+    rest = (clue for clue in clues if clue not in answered)
+    return [clue for clue in rest if clue.kind == "host" or not any(map(clue.fits, replicated))]

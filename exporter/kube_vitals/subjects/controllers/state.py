@@ -1,17 +1,19 @@
 """The controllers signal: what its input writes, and what everything else reads."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from kube_vitals.engine.gaps import Gap, listing
 from kube_vitals.engine.signal import Signal, Watch
 from kube_vitals.model import text
-from kube_vitals.model.cache import Cache
+from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
+from kube_vitals.model.grouping import grouped
 from kube_vitals.model.lifelong_locks import LifelongLock, NamedOwner
 from kube_vitals.model.records import LockRecord, Marked, Terminating
 from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, NODES, PODS, Discovery, ObjectRef, ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import Settings
+from kube_vitals.subjects.controllers.claimants import WorkloadClaimants
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.directory import MAX_WORKLOADS, Directory
 from kube_vitals.subjects.controllers.health import Health
@@ -20,6 +22,7 @@ from kube_vitals.subjects.controllers.nodes import LostNode
 from kube_vitals.subjects.controllers.ownership import Owner
 from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.roles import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES
+from kube_vitals.subjects.controllers.services import Served, servers_of
 from kube_vitals.subjects.controllers.workloads import REPLICATED, WorkloadId
 from kube_vitals.subjects.deletions.state import DeletionSignal
 from kube_vitals.subjects.leases.state import LeaseSignal
@@ -59,8 +62,8 @@ class ControllerSignal(Signal):
         self.work_judges: list[Callable[[], Mapping[Controller, Health]]] = []
         self.started = clock.now()
         scope = self._scope = settings.scope
-        self.directory = Directory(scope)
         self.status_writes: dict[ResourceType, StatusWrites] = {}
+        self.directory = Directory(scope, self.status_writes)
         # Types that discovery stopped listing -> when.
         self.deleted_types: dict[ResourceType, float] = {}
         # What a read is for -> why it fails, and since when.
@@ -78,6 +81,13 @@ class ControllerSignal(Signal):
         self.progress_at: float | None = None
         # Only where no other signal watches every type.
         self.own_caches: dict[ResourceType, list[Cache[Marked]]] = {}
+        self._claimants = WorkloadClaimants(
+            self.directory, leases.locks if leases else {}, self.status_writes, settings.abandoned_after, clock
+        )
+        if leases:
+            leases.claimants = self._claimants
+        if webhooks:
+            webhooks.servers_of = lambda service: servers_of(self.directory.by_service.get(service, ()))
         self._discovery: Discovery | None = None
         self._joined: object = None
 
@@ -129,7 +139,7 @@ class ControllerSignal(Signal):
         self._note_deleted_types()
         locks: dict[ObjectRef, LockRecord] = {}
         unheld = set()
-        for verdict in self.leases.verdicts() if self.leases else ():
+        for verdict in self.leases.verdicts(with_ignored=True) if self.leases else ():
             if verdict.lock:
                 locks[verdict.ref] = verdict.lock.record
                 if verdict.state not in (LockState.HELD, LockState.UNKNOWN) and self._sees_workloads(
@@ -141,18 +151,27 @@ class ControllerSignal(Signal):
             for key, backend in (self.webhooks.backends.items() if self.webhooks else ())
             if backend.service.sync.syncs
         }
+        served = self._served(selectors.keys())
         directory.roles.complete = all(self.is_watched(type_) and type_ not in self.failures for type_ in ROLE_TYPES)
         directory.lifelong_locks = self._lifelong_locks()
         holders = {ref: record.holder for ref, record in locks.items()}
         # What is remembered for a day has to be forgotten even if nothing changes.
-        joined = holders, unheld, directory.lifelong_locks, selectors, self.clock.now() // _REJOIN_AT_LEAST_EVERY
+        joined = (
+            holders,
+            unheld,
+            directory.lifelong_locks,
+            selectors,
+            served,
+            self.clock.now() // _REJOIN_AT_LEAST_EVERY,
+        )
         if not changed and joined == self._joined:
             return False
         self._joined = joined
         aggregated = set(directory.api_services.values())
         known = {key: labels for key, labels in directory.selectors.items() if key in aggregated} | selectors
         directory.selectors = {key: labels for key, labels in known.items() if labels is not None}
-        directory.rejoin(locks, unheld, selectors.keys(), self.clock.now())
+        directory.rejoin(locks, unheld, served, self.clock.now())
+        self._claimants.note_holders()
         starts = (container.running_since or 0 for one in directory.controllers for _, container in one.containers())
         self.newest_start = max(starts, default=0)
         return True
@@ -165,6 +184,7 @@ class ControllerSignal(Signal):
         if not any(not cache.forbidden for cache in self._caches(PODS)):
             return {}
         failing = any(failure.reason is not Reason.FORBIDDEN for failure, _ in self.failures.values())
+        failing |= self.directory.overflowed
         return {"controllers": not outage and not failing and not any(cache.sync.failure for cache in caches)}
 
     def watches(self) -> Iterator[Watch]:
@@ -202,6 +222,16 @@ class ControllerSignal(Signal):
     def _sees_workloads(self, namespace: str) -> bool:
         watches = (self.cache(type_, namespace) for type_ in WORKLOAD_TYPES)
         return not self.failures and all(watch and watch.synced for watch in watches)
+
+    def _served(self, services: Iterable[Key]) -> dict[Key, Served]:
+        if not self.webhooks:
+            return {}
+        registrars = grouped((hook.service, hook.edit.manager) for hook in self.webhooks.webhooks() if hook.edit)
+        backends = self.webhooks.backends
+        return {
+            key: Served(frozenset(registrars.get(key, ())), backends[key].is_dead and self._sees_workloads(key[0]))
+            for key in services
+        }
 
     def _lifelong_locks(self) -> dict[ObjectRef, NamedOwner]:
         feeds = self.leases.feeds if self.leases else {}

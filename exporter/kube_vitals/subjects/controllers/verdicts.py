@@ -16,9 +16,10 @@ from kube_vitals.subjects.controllers.health import Doubt, Health, State, doubt,
 from kube_vitals.subjects.controllers.holders import holding_pod
 from kube_vitals.subjects.controllers.losses import felt_losses
 from kube_vitals.subjects.controllers.nodes import LostNode, stranded
+from kube_vitals.subjects.controllers.ownership import may_let_go
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.progress import Waiting
-from kube_vitals.subjects.controllers.rights import READ, UPDATE
+from kube_vitals.subjects.controllers.rights import READ
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.leases.state import LeaseVerdict
 from kube_vitals.subjects.leases.state import State as LockState
@@ -156,14 +157,7 @@ class _Judge:
         judged_by_roles = self._directory.roles.complete and bool(rights.grants or controller.lost_rights)
         for hold in verdict.holds if judged_by_roles else ():
             stuck = [found for found in hold.objects if self._now - found.due >= self._stuck_after]
-            allowed = {
-                space for space in {found.namespace for found in stuck} if rights.allows(UPDATE, hold.type, space)
-            }
-            if barred := [
-                found
-                for found in stuck
-                if found.namespace not in allowed and not rights.allows(UPDATE, hold.type, found.namespace, found.name)
-            ]:
+            if barred := [found for found in stuck if not may_let_go(controller, hold.type, found)]:
                 verdict.barred = Hold(hold.type, hold.finalizer, hold.why, barred)
                 verdict.health = Health(State.FORBIDDEN, "update", min(found.due for found in barred), type=hold.type)
                 return

@@ -12,7 +12,7 @@ from kube_vitals.model.grouping import grouped
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.directory import Directory
-from kube_vitals.subjects.controllers.holders import is_particular
+from kube_vitals.subjects.controllers.names import is_particular
 from kube_vitals.subjects.controllers.ownership import CONTROLLER_MANAGERS_OWN
 from kube_vitals.subjects.controllers.rights import UPDATE
 

@@ -1,6 +1,5 @@
 """Findings on deletions that do not finish, and on what they may wait for."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -15,22 +14,16 @@ from kube_vitals.model.resources import ATTACHMENTS, CLAIMS, NAMESPACES, PODS, O
 from kube_vitals.model.sync import Failure
 from kube_vitals.subjects.deletions import kinds, storage
 from kube_vitals.subjects.deletions.objects import Pod
+from kube_vitals.subjects.deletions.remaining import UncoveredContent
 from kube_vitals.subjects.deletions.state import CLAIM_PROTECTION as CLAIM_PROTECTION
 from kube_vitals.subjects.deletions.state import FOREGROUND as FOREGROUND
 from kube_vitals.subjects.deletions.state import Deletion as Deletion
 from kube_vitals.subjects.deletions.state import DeletionSignal
-from kube_vitals.subjects.types.state import TypeSignal
-
-_REMAINING_TYPE = re.compile(r"([a-z0-9-]+)\.([a-z0-9.-]*) has (\d+) resource instances")
 
 
 class ClaimUser(NamedTuple):
     pod: Pod
     claims: list[str]
-
-
-class UncoveredContent(NamedTuple):
-    namespace: str
 
 
 def namespace_conditions(survey: Survey) -> dict[str, dict[str, str]]:
@@ -62,14 +55,11 @@ def claim_users(survey: Survey) -> Iterator[Detection[ClaimUser]]:
 
 
 def uncovered_content(survey: Survey) -> Iterator[Detection[UncoveredContent]]:
-    watched = survey.of(TypeSignal).caches
-    for namespace, blocked_by in survey.once(namespace_conditions).items():
-        for resource, group, number in _REMAINING_TYPE.findall(blocked_by.get("content_remaining", "")):
-            type_ = ResourceType(group, resource)
-            if not any(cache.synced for cache in watched.get(type_, ())):
-                ref = type_.ref(namespace)
-                words = partial(_content_words, survey, ref, int(number), blocked_by)
-                yield Detection(kinds.CONTENT_REMAINING, ref, UncoveredContent(namespace), words, objects=int(number))
+    for content in survey.of(DeletionSignal).uncovered():
+        ref = content.type.ref(content.namespace)
+        words = partial(_content_words, survey, ref, content.objects, survey.once(namespace_conditions)[ref.namespace])
+        due = content.stand_in.due
+        yield Detection(kinds.CONTENT_REMAINING, ref, content, words, latest=due, objects=content.objects)
 
 
 DETECTORS = (deletions, claim_users, uncovered_content, storage.attachments, storage.bound_claims)
@@ -116,6 +106,8 @@ def _words(survey: Survey, kind: Kind, deletion: Deletion) -> Words:
         evidence.append(
             f"{'the oldest' if others else 'it'} should have been gone {text.duration(survey.now - found.due)} ago"
         )
+    if seen := survey.of(DeletionSignal).last_seen(deletion.type, found):
+        evidence.append(f"last seen {text.duration(survey.now - seen)} ago: {deletion.type} cannot be listed now")
     evidence += [f"{finalizer} was added by {manager}" for finalizer, manager in found.managers]
     if kind is kinds.DELETION_IN_GRACE:
         summary = f"{subject} in a grace period"

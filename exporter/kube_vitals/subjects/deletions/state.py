@@ -1,6 +1,7 @@
 """Objects that are being deleted, grouped by what holds them."""
 
 import heapq
+import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,8 +17,10 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import Marked, NamespaceRecord, Terminating
 from kube_vitals.model.resources import ATTACHMENTS, CRDS, NAMESPACES, VOLUMES, ResourceType
 from kube_vitals.model.sync import Failure
-from kube_vitals.settings import Scope
+from kube_vitals.settings import Settings
 from kube_vitals.subjects.deletions.objects import Attachment, Explanation, Pod
+from kube_vitals.subjects.deletions.remaining import UncoveredContent, remaining
+from kube_vitals.subjects.types.state import TypeSignal
 
 MAX_SERIES = 250
 MAX_NAMED_OBJECTS = 100
@@ -29,8 +32,11 @@ _SEPARATELY = 3
 _DUE = attrgetter("due")
 _HolderKey = tuple[ResourceType, str, str]
 _OLDEST_FIRST = attrgetter("due", "name")
-# A relist keeps showing what was known. Past this, an object that is long gone could be called stuck.
+# A relist keeps showing all that was known. Past this only what was stuck stays, as the rest has probably gone.
 _TRUST_UNSYNCED_FOR = 120
+# A right may have been taken away for good.
+_REMEMBER_FORBIDDEN_FOR = 24 * 3600
+_MOST_STAND_INS = 10_000
 
 
 class Deletion(NamedTuple):
@@ -66,6 +72,11 @@ class Overdue(NamedTuple):
     unnamed_series: int
 
 
+class _Sighting(NamedTuple):
+    time: float
+    objects: list[Terminating]
+
+
 class _Index:
     """Groupings that do not depend on the time. Readers share their lists, and must not change them."""
 
@@ -89,7 +100,11 @@ class _Index:
 
     @cached_property
     def held_alike(self) -> list[Deletion]:
-        return [group for group in self._grouped(attrgetter("finalizers", "managers")) if group.objects[0].finalizers]
+        return [
+            group
+            for group in self._grouped(attrgetter("finalizers", "managers", "writers"))
+            if group.objects[0].finalizers
+        ]
 
     def _grouped(self, likeness: Callable[[Terminating], object]) -> list[Deletion]:
         groups: dict[tuple[ResourceType, object], list[Terminating]] = defaultdict(list)
@@ -101,9 +116,9 @@ class _Index:
 class DeletionSignal(Signal):
     def __init__(
         self,
-        caches: dict[ResourceType, list[Cache[Marked]]],
+        types: TypeSignal,
         namespaces: Cache[NamespaceRecord],
-        scope: Scope,
+        settings: Settings,
         clock: Clock,
     ) -> None:
         self.namespaces = namespaces
@@ -114,8 +129,12 @@ class DeletionSignal(Signal):
         # Those that are stuck, or that attach a stuck volume.
         self.attachments: list[Attachment] | Failure = []
         self.first_reads_pending = False
-        self._caches = caches
-        self._scope = scope
+        self._types = types
+        self._caches = types.caches
+        self._scope = settings.scope
+        self._stuck_after = settings.stuck_after
+        # For each type with objects in deletion, those that each of its watches last showed, and when.
+        self._sightings: dict[ResourceType, dict[int, _Sighting]] = {}
         self._clock = clock
         self._latest_index = _Index([])
 
@@ -154,18 +173,52 @@ class DeletionSignal(Signal):
 
     def held_alike(self) -> list[tuple[ResourceType, list[Terminating]]]:
         """Objects of one type, in any namespace, whose finalizers are the same and were added by the same managers."""
-        return [(group.type, group.objects) for group in self._index().held_alike]
+        unlisted = [(each.type, [each.stand_in] * min(each.objects, _MOST_STAND_INS)) for each in self.uncovered()]
+        return [*self._index().held_alike, *(pair for pair in unlisted if pair[1])]
+
+    def uncovered(self) -> Iterator[UncoveredContent]:
+        for namespace, blocked_by in self.terminating_namespaces():
+            for content in remaining(namespace, blocked_by):
+                if not any(cache.synced for cache in self._caches.get(content.type, ())) and not any(
+                    found.namespace == namespace.name for found in self.of_type(content.type)
+                ):
+                    yield content
+
+    def last_seen(self, type_: ResourceType, found: Terminating) -> float | None:
+        """None while its type's watch shows it."""
+        if type_ == NAMESPACES:
+            return None if self.namespaces.synced else self.namespaces.sync.unsynced_since
+        caches = self._caches.get(type_, [])
+        if any(cache.synced and (found.namespace, found.name) in cache.items for cache in caches):
+            return None
+        return min((sighting.time for sighting in self._sightings.get(type_, {}).values()), default=None)
 
     def terminating_namespaces(self) -> Iterator[tuple[Terminating, dict[str, str]]]:
         """Each with what blocks it: reason -> message."""
-        if self._trusted(self.namespaces):
-            for record in self.namespaces.items.values():
-                if record.terminating and self._scope.covers(record.terminating.name):
-                    yield record.terminating, dict(record.blocked_by)
+        latest_due = self._latest_due(None if self.namespaces.synced else self.namespaces.sync.unsynced_since)
+        for record in self.namespaces.items.values():
+            found = record.terminating
+            if found and found.due <= latest_due and self._scope.covers(found.name):
+                yield found, dict(record.blocked_by)
 
     def of_type(self, type_: ResourceType) -> list[Terminating]:
-        trusted = filter(self._trusted, self._caches.get(type_, ()))
-        return [item.terminating for cache in trusted for item in cache.items.values() if item.terminating]
+        """What was stuck when its type began to fail stays, since nothing has shown that it is over."""
+        now, caches, before = self._clock.now(), self._caches.get(type_, []), self._sightings.pop(type_, {})
+        # An API group that fails takes its types out of discovery, and their watches with them.
+        failing = not caches and any(group == type_.group for group, _ in self._types.unavailable_groups())
+        sightings = before if failing else {}
+        for index, cache in enumerate(caches):
+            since = now if cache.synced else cache.sync.unsynced_since or now
+            sighting = _Sighting(since, [item.terminating for item in cache.items.values() if item.terminating])
+            emptied = (
+                now - since < _REMEMBER_FORBIDDEN_FOR if cache.forbidden else not (cache.synced or cache.sync.syncs)
+            )
+            sighting = before.get(index, sighting) if emptied and not sighting.objects else sighting
+            if sighting.objects:
+                sightings[index] = sighting
+        if sightings:
+            self._sightings[type_] = sightings
+        return [found for sighting in sightings.values() for found in self._still_shown(sighting)]
 
     def terminating(self) -> Iterator[tuple[ResourceType, Terminating]]:
         """Every object that is being deleted, in its grace period or not; once, even if two groups serve it."""
@@ -192,14 +245,28 @@ class DeletionSignal(Signal):
     def _index(self) -> _Index:
         """Built anew only if an object has changed. The same records compare by identity, which is quick."""
         sources = [(NAMESPACES, [namespace for namespace, _ in self.terminating_namespaces()])]
-        sources += [(type_, self.of_type(type_)) for type_ in sorted(self._caches.keys() - {NAMESPACES})]
+        sources += [(type_, self.of_type(type_)) for type_ in sorted({*self._caches, *self._sightings} - {NAMESPACES})]
         if sources != self._latest_index.sources:
             self._latest_index = _Index(sources)
         return self._latest_index
 
-    def _trusted(self, cache: Cache[Marked] | Cache[NamespaceRecord]) -> bool:
-        since = cache.sync.unsynced_since
-        return since is None or self._clock.now() - since < _TRUST_UNSYNCED_FOR
+    def _still_shown(self, sighting: _Sighting) -> list[Terminating]:
+        if sighting.time >= self._clock.now() - 1:
+            return sighting.objects
+        latest_due, known = self._latest_due(sighting.time), self.namespaces
+        return [
+            found
+            for found in sighting.objects
+            if found.due <= latest_due
+            # A namespace goes only after its objects.
+            if not (found.namespace and known.synced and known.items) or ("", found.namespace) in known.items
+        ]
+
+    def _latest_due(self, seen: float | None) -> float:
+        """Of the objects that were last seen at that time, those that are due later than this are left out."""
+        if seen is None or self._clock.now() - seen < _TRUST_UNSYNCED_FOR:
+            return math.inf
+        return seen + _TRUST_UNSYNCED_FOR - self._stuck_after
 
 
 def _batched(alike: Deletion, stuck: bool) -> list[tuple[Deletion, bool]]:

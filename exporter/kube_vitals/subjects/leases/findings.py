@@ -67,7 +67,7 @@ def _families(survey: Survey) -> dict[ObjectRef, list[LeaseVerdict]]:
 
 
 def unheld_locks(survey: Survey) -> Iterator[Detection[Locks] | Note]:
-    abandoned = []
+    signal, abandoned = survey.of(LeaseSignal), []
     for family, verdicts in survey.once(_families).items():
         alike: dict[tuple[State, bool], list[LeaseVerdict]] = defaultdict(list)
         for verdict in verdicts:
@@ -84,7 +84,8 @@ def unheld_locks(survey: Survey) -> Iterator[Detection[Locks] | Note]:
                 # What stopped the renewals can have begun at any time until the lock ran out.
                 detection.latest = detection.since + (locks[0].record.duration if locks[0].record.holder else 0)
             if state is State.ABANDONED:
-                abandoned += [str(verdict.ref) for verdict in group]
+                # One that its controller took for a moment, as it does at every start, is no news.
+                abandoned += [str(one.ref) for one in group if one.lock and not signal.claimants.used_briefly(one.lock)]
             yield detection
     if abandoned:
         yield Note(f"Abandoned leader locks, which raise no alert: {listing(abandoned)}.")
@@ -176,7 +177,9 @@ def _words(survey: Survey, kind: Kind, about: Locks, trouble: str, measured: Seq
         )
     if lock and not lock.deleted_at:
         evidence += _history(lock, about.slowest)
-        if lock.record.holder and (about.slowest or kind is kinds.LEADER_FLAPPING):
+        if kind is kinds.LEASE_EXPIRED and lock.age > survey.settings.abandoned_after:
+            advice = "Find out why its controller does not take it. If that no longer elects a leader, delete the lock."
+        elif lock.record.holder and (about.slowest or kind is kinds.LEADER_FLAPPING):
             timing = advised_timing(lock.record.duration, lock.cadence, about.slowest or 0)
             advice = (
                 f"If slow calls cannot be helped, raise the timings together: lease duration {timing.duration}s, "

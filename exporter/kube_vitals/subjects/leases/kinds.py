@@ -17,7 +17,7 @@ LEASE_MISSING = Kind(
     page="RequiredLeaseUnheld", effect="lock")
 LEASE_ABANDONED = Kind(
     "lease_abandoned", "info", None,
-    "Nobody has renewed it for `--lease.abandoned-after`",
+    "Its workload no longer uses it; or it has none, and was not renewed for `--lease.abandoned-after`",
     only_as_cause=True, effect="lock")
 LEASE_SLOW = Kind(
     "lease_slow", "warning", "LeaseRenewSlow",

@@ -5,6 +5,7 @@ or renewTime if that is later but not in the future.
 """
 
 from collections import deque
+from collections.abc import Callable
 from typing import Literal
 
 from kube_vitals.model.clock import Clock
@@ -31,8 +32,29 @@ def _last_write(record: LockRecord, now: float) -> float:
     return record.written or record.renewed or now
 
 
+class Claimants:
+    """What is known of the workloads behind the locks: nothing, unless the controllers signal replaces this."""
+
+    def wants(self, lock: "Lock") -> bool | None:
+        """Whether a workload still needs a lock that has run out. None if that is not known."""
+        return None
+
+    def used_briefly(self, lock: "Lock") -> bool:
+        """Whether it was taken for one step of a pod's start, and never meant to be kept."""
+        return False
+
+    def ignores(self, ref: ObjectRef) -> bool:
+        return False
+
+    def is_gone(self, ref: ObjectRef, pod_uid: str) -> bool:
+        return False
+
+
 class Lock:
-    def __init__(self, ref: ObjectRef, record: LockRecord, clock: Clock) -> None:
+    def __init__(
+        self, ref: ObjectRef, record: LockRecord, clock: Clock, is_gone: Callable[[ObjectRef, str], bool]
+    ) -> None:
+        """`is_gone` tells, by its uid, whether a pod that held the lock has been deleted."""
         self.ref = ref
         self.record = record
         self.latency = Histogram(LATENCY_BUCKETS)
@@ -44,6 +66,9 @@ class Lock:
         self.confirmed = False
         self.read_failed = False
         self.read_at = clock.monotonic()
+        # Host -> the uid of the pod that held the lock under that name. The controllers signal fills this in.
+        self.pods: dict[str, str] = {}
+        self._is_gone = is_gone
         self._clock = clock
         self._samples: deque[tuple[float, float]] = deque(maxlen=150)
         self._hosts: deque[str] = deque([host_of(record.holder)] if record.holder else [], maxlen=16)
@@ -98,6 +123,10 @@ class Lock:
         if record.same_renewal(previous) and not recreated:
             return
         if cause := self._acquisition(previous, unbroken):
+            # A StatefulSet's new pod has the name of the one that it replaces.
+            if (uid := self.pods.pop(host_of(record.holder), None)) and self._is_gone(self.ref, uid):
+                cause = "takeover" if previous.holder else "handover"
+            self.pods = {host: uid for host, uid in self.pods.items() if host in self._hosts}
             self.holder_changes[cause] += 1
             if cause == "restart":
                 self.restarts.append(self._clock.now())

@@ -1,7 +1,8 @@
 """All leader locks, and the state of each.
 
 A lock that the user requires is never abandoned. The two defaults are treated more gently: one that never existed makes
-no series, and one that was already past --lease.abandoned-after when first seen is abandoned.
+no series, and one that was already past --lease.abandoned-after when first seen is abandoned. Age decides only for a
+lock with no workload behind it; otherwise it is abandoned when that workload no longer wants it.
 """
 
 import re
@@ -18,7 +19,7 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.model.records import LockRecord, Marked
 from kube_vitals.model.resources import LEASES, LOCK_KINDS, ObjectRef, ResourceType
 from kube_vitals.settings import Settings
-from kube_vitals.subjects.leases.lock import Lock
+from kube_vitals.subjects.leases.lock import Claimants, Lock
 
 DEFAULT_REQUIRED = ("kube-system/kube-controller-manager", "kube-system/kube-scheduler")
 # A direct read gets this long to settle an overdue lock, which meanwhile stays held.
@@ -80,6 +81,7 @@ class _Placement(NamedTuple):
 class LeaseSignal(Signal):
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self.locks: dict[ObjectRef, Lock] = {}
+        self.claimants = Claimants()
         self._placements: dict[ObjectRef, _Placement] = {}
         self.feeds = {
             (type_, namespace): Feed(self, type_, namespace)
@@ -127,7 +129,7 @@ class LeaseSignal(Signal):
         if lock is None:
             if not is_lock:
                 return
-            lock = self.locks[ref] = Lock(ref, record, self._clock)
+            lock = self.locks[ref] = Lock(ref, record, self._clock, lambda *pod: self.claimants.is_gone(*pod))
             self._placements[ref] = self._placement(ref)
         if listed:
             lock.listed(record)
@@ -142,9 +144,11 @@ class LeaseSignal(Signal):
         complete = not any(feed.cache.overflowed for feed in self.feeds.values())
         return feeds_up and complete and not any(self._unknown())
 
-    def verdicts(self) -> Iterator[LeaseVerdict]:
+    def verdicts(self, *, with_ignored: bool = False) -> Iterator[LeaseVerdict]:
+        """Those of an ignored workload are left out, unless they are required."""
         for lock in self.locks.values():
-            if verdict := self._verdict(lock):
+            verdict = self._verdict(lock)
+            if verdict and (with_ignored or verdict.required or not self.claimants.ignores(lock.ref)):
                 yield verdict
         for name in sorted(self._literal):
             namespace, _, lease = name.partition("/")
@@ -207,11 +211,14 @@ class LeaseSignal(Signal):
             return State.UNKNOWN
         if lock.deleted_at:
             return State.MISSING
+        wanted = self.claimants.wants(lock) if holder else None
         if required:
-            if self._by_default and (lock.age_at_first_sight or 0) > self._abandoned_after:
+            if self._by_default and not wanted and (lock.age_at_first_sight or 0) > self._abandoned_after:
                 return State.ABANDONED
-        elif holder and (lock.age > self._abandoned_after or (rival and _outlived(lock, rival))):
-            return State.ABANDONED
+        elif holder:
+            left = lock.age > self._abandoned_after if wanted is None else not wanted
+            if left or (rival and _outlived(lock, rival)):
+                return State.ABANDONED
         if not holder:
             return State.RELEASED
         if lock.confirmed:

@@ -1,8 +1,10 @@
 """One record for a webhook, whichever kind of object configures it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kube_vitals.model.cache import Key
+from kube_vitals.model.grouping import grouped
 from kube_vitals.model.records import Edit
 from kube_vitals.model.resources import CRDS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, ObjectRef
 from kube_vitals.model.server_metrics import WebhookId
@@ -56,3 +58,9 @@ def of_crd(crd: Crd) -> tuple[Webhook, ...] | None:
 def _webhook(id_: WebhookId, spec: WebhookSpec, meta: ConfigurationMeta, edit: Edit | None, kind: str = "") -> Webhook:
     created = meta.creation_timestamp.timestamp() if meta.creation_timestamp else None
     return Webhook(id_, meta.name, spec, meta.ignored, kind, created, edit, shortened(meta.injector, 200))
+
+
+def longest_admission(webhooks: Iterable[Webhook]) -> int:
+    """How long a request waits if they all hang. Mutating webhooks are called in turn, and validating ones together."""
+    timeouts = grouped((webhook.id.phase, webhook.spec.timeout_seconds) for webhook in webhooks)
+    return sum(timeouts.get("mutating", ())) + max(timeouts.get("validating", ()), default=0)

@@ -14,13 +14,17 @@ from kube_vitals.subjects.webhooks.calls import RECENT, Calls, by_webhook
 from kube_vitals.subjects.webhooks.catalog import Webhook
 from kube_vitals.subjects.webhooks.objects import WebhookSpec
 from kube_vitals.subjects.webhooks.problems import ca_lifetime
+from kube_vitals.subjects.webhooks.selectors import NamespaceIndex
 from kube_vitals.subjects.webhooks.state import WebhookSignal, WebhookVerdict
+from kube_vitals.subjects.webhooks.timeouts import with_timeouts
 from kube_vitals.subjects.webhooks.workloads import FailedCreate
 
 # Fewer errors than this are a blip.
 _ERRORS_TO_REPORT = 3
 # With no visible problem. Shorter than its alert's wait, so that one burst of failures pages nobody.
 _BLOCKS_AFTER_A_FAILURE = 100
+# Seconds: how long one burst of errors lasts, and how far it may lie from the moment when new pods took over.
+_BURST, _ROLLOUT = 5, 30
 
 
 def _verdicts(survey: Survey) -> list[WebhookVerdict]:
@@ -36,6 +40,7 @@ def _assessments(survey: Survey) -> list[WebhookAssessment]:
         WebhookVerdict(Webhook(id_, "", WebhookSpec()), {}, {}, None)
         for id_ in signal.counted()
         if id_ not in configured
+        if id_ in blocked or not signal.unconfigured.was_removed(id_.name, signal.ledger.of(id_), _interval(survey))
     ]
     # The API server counts by webhook name. Where one of several namesakes has a problem, the errors are that one's.
     broken = {verdict.webhook.id for verdict in verdicts if verdict.problems}
@@ -55,7 +60,11 @@ def _assessments(survey: Survey) -> list[WebhookAssessment]:
                     timeouts_used.get(id_),
                 )
             )
-    return assessments
+    return with_timeouts(assessments, signal.workloads.blocked(), NamespaceIndex(signal.namespaces))
+
+
+def _interval(survey: Survey) -> float:
+    return survey.settings.apiserver_metrics_interval or 0
 
 
 def failing_webhooks(survey: Survey) -> Iterator[Detection[WebhookAssessment] | Note]:
@@ -67,7 +76,7 @@ def failing_webhooks(survey: Survey) -> Iterator[Detection[WebhookAssessment] | 
             assessment,
             partial(wording.of_webhook, survey, kind, assessment),
             qualifier=webhook.id.name,
-            group=_backend_name(webhook),
+            group=_backend_name(assessment.hangs_with[0] if assessment.hangs_with else webhook),
             earliest=webhook.created,
             alerted=[_alert_subject(webhook, kind)],
         )
@@ -138,11 +147,15 @@ def _kind(survey: Survey, assessment: WebhookAssessment) -> Kind:
         enough = recent.errors >= (least or kind.limit(survey.settings, "minErrors"))
         return enough and recent.errors > recent.counts["calls"] * kind.limit(survey.settings, "errorShare")
 
+    if assessment.hangs_with:
+        return kinds.WEBHOOK_BLOCKING
+    if _was_a_rollout(survey, assessment):
+        return kinds.WEBHOOK_INVOLVED
     converts = webhook.id.phase == "conversion"
     fails_closed = webhook.fails_closed if webhook.configuration else not recent.counts["bypassed"]
     if fails_closed and not converts:
         history, least = assessment.history, kinds.WEBHOOK_BLOCKING.limit(survey.settings, "minErrors")
-        lately = max(_BLOCKS_AFTER_A_FAILURE, 2 * (survey.settings.apiserver_metrics_interval or 0))
+        lately = max(_BLOCKS_AFTER_A_FAILURE, 2 * _interval(survey))
         # A busy webhook's earlier successes would keep its share of errors low for minutes.
         mostly_fails = passes(kinds.WEBHOOK_BLOCKING) or history.errors_since_success >= least
         if verdict.problems and (assessment.blocked or recent.errors):
@@ -159,6 +172,24 @@ def _kind(survey: Survey, assessment: WebhookAssessment) -> Kind:
     if recent.counts["calls"] >= slow("minCalls") and (assessment.timeout_used or 0) > slow("timeoutShare"):
         return kinds.WEBHOOK_SLOW
     return kinds.WEBHOOK_INVOLVED
+
+
+def _was_a_rollout(survey: Survey, assessment: WebhookAssessment) -> bool:
+    """Whether its recent errors are one short burst that is over, as when its pods are replaced."""
+    signal, webhook, history = survey.of(WebhookSignal), assessment.verdict.webhook, assessment.history
+    first, last, errors = history.first_error_read, history.last_error_read, assessment.recent.errors
+    if not (errors and first and last) or assessment.verdict.problems or assessment.blocked:
+        return False
+    # A burst can straddle two readings.
+    if last - first > 1.5 * _interval(survey) + _BURST or _failing_windows(survey, assessment):
+        return False
+    ends = (
+        signal.recovered_at.get((webhook.id, webhook.configuration)),
+        signal.servers_of(webhook.service).rolled_out if webhook.service else None,
+    )
+    replaced = any(end and first - _interval(survey) - _ROLLOUT <= end <= last + _ROLLOUT for end in ends)
+    few, works_again = errors < kinds.WEBHOOK_BLOCKING.limit(survey.settings, "minErrors"), history.working_since
+    return (replaced and few) or (works_again is not None and (replaced or few))
 
 
 def _keeps_blocking(survey: Survey, assessment: WebhookAssessment) -> bool:

@@ -1,6 +1,6 @@
 """Whether the API server sends a request to a webhook, by the webhook's rules and selectors."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kube_vitals.model.resources import (
@@ -77,12 +77,12 @@ def takes_object(webhook: Webhook, labels: KnownLabels) -> Match:
     return min(selects(webhook.spec.object_selector, labels), conditions)
 
 
-def risks(webhook: Webhook, own_pod_labels: Mapping[str, str], namespaces: NamespaceIndex) -> dict[str, Match]:
-    """How an outage of the webhook would spread. Of its own pods' labels, only its Service's selector is known."""
+def risks(webhook: Webhook, own_pods: Sequence[KnownLabels], namespaces: NamespaceIndex) -> dict[str, Match]:
+    """How an outage of the webhook would spread. `own_pods` has the labels of each workload that serves it."""
     found = {}
     if webhook.fails_closed and webhook.service:
-        own_pod = Request("CREATE", PODS, webhook.service[0], KnownLabels(own_pod_labels, False))
-        found["intercepts_itself"] = intercepts(webhook, own_pod, namespaces)
+        creations = (Request("CREATE", PODS, webhook.service[0], labels) for labels in own_pods)
+        found["intercepts_itself"] = max(intercepts(webhook, creation, namespaces) for creation in creations)
     if webhook.fails_closed:
         writes = (Request(verb, type_, "kube-system") for type_ in _SYSTEM_TYPES for verb in ("CREATE", "UPDATE"))
         if write := next((request for request in writes if has_rule_for(webhook, request)), None):

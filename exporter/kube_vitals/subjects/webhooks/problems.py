@@ -24,6 +24,16 @@ class Problem(NamedTuple):
     detail: str
 
 
+_BY_ERROR = {
+    "x509: certificate signed by unknown": Problem(
+        "ca_invalid", "its caBundle lacks the CA that signed its certificate"
+    ),
+    "x509: certificate has expired": Problem("certificate_expired", "its certificate has expired, or is not yet valid"),
+    "x509: certificate is valid for": Problem("certificate_name", "its certificate is for another name"),
+    "x509: ": Problem("certificate_refused", "the API server refuses its certificate"),
+}
+
+
 class Certificate(NamedTuple):
     pem: bytes
     not_before: float
@@ -48,6 +58,15 @@ class Backend:
     @property
     def spec(self) -> ServiceSpec | None:
         return next((service.spec for service in self.service.items.values()), None)
+
+    @property
+    def is_dead(self) -> bool:
+        spec = self.spec
+        return (
+            self.slices.synced and not self.slices.items and spec.type != "ExternalName"
+            if spec
+            else self.service.synced
+        )
 
 
 def is_service_name(key: Key) -> bool:
@@ -155,3 +174,8 @@ def ca_problem(bundle: bytes, now: float) -> Problem | None:
     if not any(entry.not_before <= now + 1 and now <= entry.not_after for entry in certificates(bundle)):
         return Problem("ca_invalid", "no certificate in its caBundle is valid yet")
     return None
+
+
+def quoted_problem(message: str) -> Problem | None:
+    """What the API server's error says of a failed call, in our own words."""
+    return next((problem for mark, problem in _BY_ERROR.items() if mark in message), None)

@@ -1,6 +1,6 @@
 """All webhooks, and what is known of each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from kube_vitals.engine.signal import Signal, Watch
 from kube_vitals.model import text
 from kube_vitals.model.cache import Cache, Key
 from kube_vitals.model.clock import Clock
-from kube_vitals.model.records import NamespaceRecord
+from kube_vitals.model.records import Labels, NamespaceRecord
 from kube_vitals.model.resources import CRDS, ENDPOINT_SLICES, EVENTS, SERVICES
 from kube_vitals.model.server_metrics import Increments, ServerMetrics, WebhookId
 from kube_vitals.settings import Settings
@@ -27,7 +27,7 @@ from kube_vitals.subjects.webhooks.problems import (
     injection_problem,
     service_problem,
 )
-from kube_vitals.subjects.webhooks.selectors import Match, NamespaceIndex
+from kube_vitals.subjects.webhooks.selectors import KnownLabels, Match, NamespaceIndex
 from kube_vitals.subjects.webhooks.unconfigured import UnconfiguredWebhooks
 from kube_vitals.subjects.webhooks.workloads import FailedCreate, Workloads
 
@@ -50,6 +50,14 @@ class WebhookVerdict:
     problems: dict[str, str]
     risks: dict[str, Match]
     ca_expiry: float | None
+
+
+class Servers(NamedTuple):
+    """The workloads behind a Service, as far as the controllers signal knows them."""
+
+    pod_labels: Sequence[Labels] = ()
+    # When a pod of a rollout last became Ready.
+    rolled_out: float | None = None
 
 
 class Onset(NamedTuple):
@@ -79,8 +87,11 @@ class WebhookSignal(Signal):
         # Since when each webhook without a problem has been seen so.
         self.sound_since: dict[tuple[WebhookId, str], float] = {}
         self._healthy_at: dict[tuple[WebhookId, str], float] = {}
+        # When each webhook's last problem ended.
+        self.recovered_at: dict[tuple[WebhookId, str], float] = {}
+        self.servers_of: Callable[[Key], Servers] = lambda service: Servers()
         self.changes = ChangeLog()
-        self._unconfigured = UnconfiguredWebhooks()
+        self.unconfigured = UnconfiguredWebhooks(clock.now())
         self._clock = clock
 
     def inputs(self, *, outage: bool) -> dict[str, bool]:
@@ -106,7 +117,7 @@ class WebhookSignal(Signal):
 
     def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
         self.ledger.observe(increments)
-        self._unconfigured.note_counters(reading.counters, self._clock.now())
+        self.unconfigured.note_counters(reading.counters, self._clock.now())
         self.ledger.forget_all_but(self.counted())
 
     def note_configurations(self) -> None:
@@ -123,9 +134,11 @@ class WebhookSignal(Signal):
                 onsets[key] = self.onsets.get(key) or Onset(now, self._healthy_at.get(key))
             elif not webhook.service or (backend and backend.service.synced and backend.slices.synced):
                 healthy[key] = now
+        recovered = self.recovered_at | dict.fromkeys(self.onsets, now)
+        self.recovered_at = {key: time for key, time in recovered.items() if key in healthy}
         self._healthy_at, self.onsets = healthy, onsets
         self.sound_since = {key: self.sound_since.get(key, now) for key in healthy}
-        self._unconfigured.note_configured(self._configured_names(), now)
+        self.unconfigured.note_configured(self._configured_names(), now)
 
     @property
     def up(self) -> bool:
@@ -194,11 +207,11 @@ class WebhookSignal(Signal):
 
     def _blocked_by_unconfigured(self) -> dict[WebhookId, list[FailedCreate]]:
         blocked: dict[WebhookId, list[FailedCreate]] = {}
-        candidates, now = self._unconfigured.candidates(self._configured_names()), self._clock.now()
+        candidates, now = self.unconfigured.candidates(self._configured_names()), self._clock.now()
         if candidates and all(cache.synced for cache in self.admission.values()):
             for failure in self.workloads.blocked():
                 id_ = candidates.get(failure.webhook)
-                if id_ and self._unconfigured.is_current(failure, now) and not self._has_worked_since(id_, failure):
+                if id_ and self.unconfigured.is_current(failure, now) and not self._has_worked_since(id_, failure):
                     blocked.setdefault(id_, []).append(failure)
         return blocked
 
@@ -219,9 +232,11 @@ class WebhookSignal(Signal):
 
     def _judge(self, webhook: Webhook, namespaces: NamespaceIndex) -> WebhookVerdict:
         backend = self.backends.get(webhook.service) if webhook.service else None
-        own_pod_labels = backend.spec.selector if backend and backend.spec else {}
+        templates = self.servers_of(webhook.service).pod_labels if webhook.service else ()
+        selector = KnownLabels(backend.spec.selector if backend and backend.spec else {}, complete=False)
+        own_pods = [KnownLabels(dict(labels)) for labels in templates] or [selector]
         expiry = ca_expiry(webhook.spec.client_config.ca_bundle)
-        return WebhookVerdict(webhook, self._problems(webhook), risks(webhook, own_pod_labels, namespaces), expiry)
+        return WebhookVerdict(webhook, self._problems(webhook), risks(webhook, own_pods, namespaces), expiry)
 
     def _problems(self, webhook: Webhook) -> dict[str, str]:
         now = self._clock.now()

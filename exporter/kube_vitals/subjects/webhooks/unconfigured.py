@@ -1,11 +1,13 @@
 """Webhooks from manifest files, which have counters and Events but no configuration object.
 
-One whose configuration was just removed looks the same, so an Event must be newer than any removal that was seen.
+One whose configuration was just removed looks the same, so an Event must be newer than any removal that was seen, and
+newer than the exporter's start, before which it would not have seen one.
 """
 
 from collections.abc import Iterable, Set
 
 from kube_vitals.model.server_metrics import Counters, WebhookCounter, WebhookId
+from kube_vitals.subjects.webhooks.calls import CallHistory
 from kube_vitals.subjects.webhooks.workloads import LONGEST_BACKOFF, FailedCreate
 
 # The API servers may call a webhook for a moment after its configuration has gone.
@@ -13,7 +15,8 @@ _REMOVAL_TAKES = 3
 
 
 class UnconfiguredWebhooks:
-    def __init__(self) -> None:
+    def __init__(self, started: float) -> None:
+        self._started = started
         # Unix times: when a name last had a configuration, and when the counters last showed that it ever blocked.
         self._configured_at: dict[str, float] = {}
         self._has_blocked_at: dict[WebhookId, float] = {}
@@ -33,4 +36,10 @@ class UnconfiguredWebhooks:
         return {id_.name: id_ for id_ in sorted(self._has_blocked_at) if id_.name not in configured}
 
     def is_current(self, failure: FailedCreate, now: float) -> bool:
-        return failure.last > max(now - LONGEST_BACKOFF, self._configured_at.get(failure.webhook, 0) + _REMOVAL_TAKES)
+        removed = self._configured_at.get(failure.webhook, self._started)
+        return failure.last > max(now - LONGEST_BACKOFF, removed + _REMOVAL_TAKES)
+
+    def was_removed(self, name: str, history: CallHistory, read_interval: float) -> bool:
+        """Whether its configuration was seen to go, and nothing has called it since."""
+        removed = self._configured_at.get(name)
+        return removed is not None and (history.last_call or 0) <= removed + _REMOVAL_TAKES + 2 * read_interval

@@ -13,10 +13,12 @@ from kube_vitals.model.resources import ENDPOINT_SLICES, SERVICES
 from kube_vitals.subjects.webhooks import kinds
 from kube_vitals.subjects.webhooks.assessment import WebhookAssessment
 from kube_vitals.subjects.webhooks.calls import OUTCOMES, Calls
-from kube_vitals.subjects.webhooks.catalog import Webhook
+from kube_vitals.subjects.webhooks.catalog import Webhook, longest_admission
 from kube_vitals.subjects.webhooks.changes import CREATED
+from kube_vitals.subjects.webhooks.problems import quoted_problem
 from kube_vitals.subjects.webhooks.selectors import Match
 from kube_vitals.subjects.webhooks.state import WebhookSignal, WebhookVerdict
+from kube_vitals.subjects.webhooks.timeouts import REQUEST_TIMEOUT
 from kube_vitals.subjects.webhooks.workloads import FailedCreate
 
 _RISKS = {
@@ -39,27 +41,54 @@ _ADVICE = {
     "service_headless": "Point it at a Service that has a cluster IP.",
     "service_external_name": "Point it at a Service that has a cluster IP.",
     "ca_invalid": "Put the CA that signed its certificate into its caBundle.",
+    "certificate_expired": "Renew its certificate, and have its pods load the new one.",
+    "certificate_name": "Issue its certificate for the name SERVICE.NAMESPACE.svc.",
+    "timeouts": "Mend the programs that serve these webhooks, or lower their timeoutSeconds.",
     "ca_expired": "Renew its CA and its certificate, and put the new CA into its caBundle.",
 }
+
+
+_CONVERSION_STAKES = (
+    "the controller manager cannot load a type that cannot be converted; once it restarts, "
+    "garbage collection and quota can freeze in every namespace"
+)
 
 
 def of_webhook(survey: Survey, kind: Kind, assessment: WebhookAssessment) -> Words:
     verdict = assessment.verdict
     if kind is kinds.WEBHOOK_SLOW:
         return _of_slow_webhook(survey, assessment)
-    why = f": {next(iter(verdict.problems.values()))}" if verdict.problems else ""
+    problems = verdict.problems or _problems_in_events(assessment)
+    why = f": {next(iter(problems.values()))}" if problems else ""
+    if verdict.webhook.id.phase == "conversion" and kind is kinds.WEBHOOK_UNAVAILABLE:
+        why += "; garbage collection and quota are at stake"
     evidence = [
         *_problems(survey, verdict),
         *_calls(survey, assessment),
         *_change(survey, assessment),
         *_risks(verdict),
     ]
+    if verdict.webhook.id.phase == "conversion" and kind is kinds.WEBHOOK_UNAVAILABLE:
+        evidence.append(_CONVERSION_STAKES)
+    if problems and not verdict.problems and not assessment.hangs_with:
+        newest = max(assessment.blocked, key=lambda failure: failure.last)
+        evidence.append(f"the newest Event of a workload that it blocks: {text.quoted(newest.message)}")
+    if others := [webhook.id.name for webhook in assessment.hangs_with]:
+        evidence.append(f"{listing(others)} may together take {longest_admission(assessment.hangs_with)}s")
     if assessment.blocked:
         names = [str(failure.workload) for failure in assessment.blocked]
         evidence.append(f"it blocks {text.count(len(names), 'workload')}: {listing(names)}")
-    advice = "" if kind is kinds.WEBHOOK_INVOLVED else _ADVICE.get(next(iter(verdict.problems), ""), _LOOK_AT_ITS_PODS)
+    advice = "" if kind is kinds.WEBHOOK_INVOLVED else _ADVICE.get(next(iter(problems), ""), _LOOK_AT_ITS_PODS)
     summary = f"{_title(verdict.webhook)} {_TROUBLE[kind]}{why}"
     return Words(summary, _next_step(survey.kubectl, verdict), evidence, advice)
+
+
+def _problems_in_events(assessment: WebhookAssessment) -> dict[str, str]:
+    if assessment.hangs_with:
+        limit = f"more than the {REQUEST_TIMEOUT}s that a request may take"
+        return {"timeouts": f"it fails open, but it and others hang, and their time-outs add up to {limit}"}
+    newest = max(assessment.blocked, key=lambda failure: failure.last, default=None)
+    return dict(filter(None, [quoted_problem(newest.message) if newest else None]))
 
 
 def _of_slow_webhook(survey: Survey, assessment: WebhookAssessment) -> Words:

@@ -16,6 +16,10 @@ from kube_vitals.model.sync import Failure
 from kube_vitals.model.text import shortened
 
 FAILED_CALL = re.compile(r'failed (?:calling|to call) (?:admission )?webhook "([^"]+)"')
+# When a whole request runs out of time, the error names no webhook.
+_TIMED_OUT = re.compile(
+    r"request did not complete within|in the time allotted|failed to complete \w+ in|deadline exceeded"
+)
 # An ordinary denial has the same beginning, and then the policy's own message.
 _POLICY_ERROR = re.compile(
     r"(?P<kind>ValidatingAdmissionPolicy|policy) '(?P<policy>[^']+)'"
@@ -73,6 +77,7 @@ class FailedCreate(NamedTuple):
     policy: PolicyError = PolicyError()
     # Whether its pods exist, and it is their binding to a node that fails.
     scheduling: bool = False
+    timed_out: bool = False
 
     @classmethod
     def of(cls, event: Event) -> "FailedCreate | None":
@@ -82,14 +87,16 @@ class FailedCreate(NamedTuple):
             return None
         type_ = ResourceType(subject.api_version.rpartition("/")[0], subject.kind.lower() + "s")
         named, policy = FAILED_CALL.search(event.message), PolicyError.named_in(event.message)
+        timed_out = not (named or policy.reason) and bool(_TIMED_OUT.search(event.message))
         return cls(
             type_.ref(subject.namespace, subject.name),
             (subject.api_version, subject.kind) in _BUILT_IN and bool(DNS_LABEL.fullmatch(subject.namespace)),
             named[1] if named else "",
             min(stamps),
             max(stamps),
-            shortened(event.message) if named or policy.reason else "",
+            shortened(event.message) if named or policy.reason or timed_out else "",
             policy,
+            timed_out=timed_out,
         )
 
 
@@ -103,11 +110,11 @@ class Workloads:
         self._reads: dict[ObjectRef, tuple[FailedCreate, bool | Failure]] = {}
 
     def suspects(self) -> list[FailedCreate]:
-        """The last failure of each workload, if a webhook or a policy caused it and no read shows it to be over."""
+        """The last failure of each workload, if admission may have caused it and no read shows it to be over."""
         return [
             f
             for f in self._latest().values()
-            if (f.webhook or f.policy.reason) and self._reads.get(f.workload) != (f, False)
+            if (f.webhook or f.policy.reason or f.timed_out) and self._reads.get(f.workload) != (f, False)
         ]
 
     def blocked(self) -> list[FailedCreate]:
