@@ -20,7 +20,7 @@ from lab.waiting import wait_for
 # The API server dials a webhook's ClusterIP, so this range keeps every such call on the machine.
 SERVICE_RANGE = "127.77.0.0/16"
 # The controller manager's others need nodes or clouds, and the node controller would evict the lab's pods.
-_CONTROLLERS = (
+CONTROLLERS = (
     "namespace,garbagecollector,deployment,replicaset,statefulset,job,serviceaccount,"
     "pvc-protection,clusterrole-aggregation"
 )
@@ -150,7 +150,7 @@ class Cluster:
         return server
 
     def start_controller_manager(
-        self, *flags: str, controllers: str = _CONTROLLERS, url: str | None = None, token: str | None = None
+        self, *flags: str, controllers: str = CONTROLLERS, url: str | None = None, token: str | None = None
     ) -> Process:
         """Start it, optionally through a proxy at `url` or as another user. This does not wait for leadership."""
         return self._start_component("kube-controller-manager", [f"--controllers={controllers}", *flags], url, token)

@@ -36,6 +36,10 @@ class Leader:
     def renew(self) -> None:
         self._write(self._holder, self._duration, time.time())
 
+    def expire(self) -> None:
+        """One last renewal, which runs out in a second."""
+        self._write(self._holder, 1, time.time())
+
     def release(self) -> None:
         self._acquired = time.time()
         self._write("", 1, self._acquired)

@@ -1,0 +1,1 @@
+"""Install any operators' manifests on the lab, and score how kube-vitals attributes their failures."""
