@@ -258,6 +258,7 @@ rules:
   - {apiGroups: [networking.gke.io], resources: [frontendconfigs, managedcertificates, serviceattachments, servicenetworkendpointgroups], verbs: [list, watch]}
   - {apiGroups: [networking.istio.io], resources: [destinationrules, gateways, proxyconfigs, serviceentries, sidecars, workloadentries, workloadgroups], verbs: [list, watch]}
   - {apiGroups: [notification.toolkit.fluxcd.io], resources: [alerts], verbs: [list, watch]}
+  - {apiGroups: [objectbucket.io], resources: [objectbucketclaims], verbs: [list, watch]}
   - {apiGroups: [operators.coreos.com], resources: [catalogsources, clusterserviceversions, operatorconditions, operatorgroups, operators, subscriptions], verbs: [list, watch]}
   - {apiGroups: [pkg.crossplane.io], resources: ['*'], verbs: [list, watch]}
   - {apiGroups: [postgresql.cnpg.io], resources: ['*'], verbs: [list, watch]}
