@@ -15,6 +15,10 @@ from kube_vitals.assembly import assemble, diagnose
 from kube_vitals.engine import coverage
 from kube_vitals.engine.findings import Report
 from kube_vitals.engine.vitals import Vitals
+from kube_vitals.impact import watch as impact_watch
+from kube_vitals.impact.effects import Answer
+from kube_vitals.impact.question import Question
+from kube_vitals.impact.watch.targets import read_files
 from kube_vitals.kube import capacity
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.clock import ClusterClock
@@ -154,6 +158,14 @@ async def look(
         if (servers := vitals.get(ApiServers)) and servers.up:
             await server.read_once(context)
         return read(vitals)
+
+
+async def impact(settings: Settings, question: Question, show_progress: Callable[[str], None]) -> Answer:
+    listed = read_files(question.files)
+    credentials = await _logged_in(settings)
+    question = question._replace(namespace=question.namespace or credentials.namespace)
+    async with _connected(settings, credentials) as context, watching(context):
+        return await impact_watch.answer(context, question, listed, show_progress)
 
 
 async def discover(settings: Settings) -> Discovery:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from kube_vitals import event_loop, flags, logs
+from kube_vitals.impact.flags import question_of
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.text import printable
 from kube_vitals.settings import Settings
@@ -106,6 +107,20 @@ def _controllers(given: dict[str, Any]) -> int:
     return 2 if overview.blind else 0
 
 
+def _impact(given: dict[str, Any]) -> int:
+    question = question_of(given)
+    from kube_vitals import app
+    from kube_vitals.engine.commands import Kubectl
+    from kube_vitals.impact.watch import settings_for
+    from kube_vitals.outputs import impact, progress
+
+    settings = settings_for(given["kubeconfig"], given["context"])
+    with progress.display() as show_progress:
+        answer = asyncio.run(app.impact(settings, question, show_progress))
+    sys.stdout.write((impact.as_json if given["output"] == "json" else impact.as_text)(answer, Kubectl(settings)))
+    return answer.status
+
+
 def _audit(given: dict[str, Any]) -> int:
     from kube_vitals.outputs import audit_report
     from kube_vitals.subjects.audit.watch.saved import read_files
@@ -123,4 +138,11 @@ def _rbac(given: dict[str, Any]) -> int:
     return 0
 
 
-_COMMANDS = {"serve": _serve, "check": _check, "controllers": _controllers, "audit": _audit, "rbac": _rbac}
+_COMMANDS = {
+    "serve": _serve,
+    "check": _check,
+    "controllers": _controllers,
+    "impact": _impact,
+    "audit": _audit,
+    "rbac": _rbac,
+}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from kube_vitals import __version__, logs
+from kube_vitals.impact import flags as impact_flags
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.resources import DNS_LABEL, ResourceType
 from kube_vitals.model.text import parse_duration
@@ -152,6 +153,12 @@ def parser() -> argparse.ArgumentParser:
     _add_cluster_flags(controllers)
     _add_signal_flags(controllers, metrics_interval="5s")
     _add_log_flags(controllers, "error")
+
+    impact = command("impact", impact_flags.SUMMARY, impact_flags.EPILOG)
+    impact_flags.add_arguments(impact)
+    _add_output_flag(impact, "text", "json")
+    _add_cluster_flags(impact)
+    _add_log_flags(impact, "error")
 
     audit = command("audit", "Report informer syncs, lease renewals and webhook errors from saved audit logs.")
     audit.add_argument("files", nargs="+", metavar="FILE", help="plain or gzip; - is standard input")

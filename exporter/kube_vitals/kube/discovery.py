@@ -32,6 +32,7 @@ class _Resource(Schema, frozen=True):
     kind: str = ""
     namespaced: bool = False
     verbs: tuple[str, ...] | None = None
+    short_names: tuple[str, ...] | None = None
 
 
 class _Version(Schema, frozen=True):
@@ -144,6 +145,7 @@ def _watchable(group: str, version: str, resources: Iterable[_Resource]) -> list
             version,
             entry.namespaced or entry.scope == "Namespaced",
             entry.response_kind.kind if entry.response_kind else entry.kind,
+            entry.short_names or (),
         )
         for entry in resources
         if {"list", "watch"} <= set(entry.verbs or ()) and "/" not in entry.name

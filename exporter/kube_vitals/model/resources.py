@@ -48,6 +48,7 @@ class ServedType(NamedTuple):
     version: str
     namespaced: bool
     kind: str = ""
+    short_names: tuple[str, ...] = ()
 
     def path(self, namespace: str = "") -> str:
         root = f"/apis/{self.type.group}" if self.type.group else "/api"

@@ -49,6 +49,7 @@ class Credentials:
         url = routes.server_url(profile.server)
         self.server = str(url).rstrip("/")
         self.origin = profile.origin
+        self.namespace = profile.namespace or "default"
         # While true, a plugin may be prompting on the terminal. `before_prompt` is called first, to clear it.
         self.prompting = False
         self.before_prompt: Callable[[], None] = lambda: None

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from kube_vitals.kube.credentials import kubeconfig
 from kube_vitals.kube.credentials.kubeconfig import Cluster, Source, User
 from kube_vitals.kube.credentials.oidc import OidcProvider
@@ -25,10 +27,10 @@ def service_account(folder: Path) -> Profile:
 
 
 def context(files: dict[str, bytes], context_name: str | None) -> Profile:
-    name, cluster, user, source = kubeconfig.select(files, context_name)
+    name, cluster, user, namespace, source = kubeconfig.select(files, context_name)
     origin = f"kubeconfig {os.pathsep.join(files)}, context {name!r}"
     try:
-        return _profile(origin, cluster, user, source)
+        return replace(_profile(origin, cluster, user, source), namespace=namespace)
     except (ValueError, CredentialsError) as error:
         raise CredentialsError(f"{origin}: {error}") from None
 

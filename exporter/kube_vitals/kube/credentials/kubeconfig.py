@@ -78,6 +78,7 @@ class User(Struct, rename="kebab"):
 class Context(Struct):
     cluster: str = ""
     user: str = ""
+    namespace: str = ""
 
 
 class _Entry(Struct):
@@ -99,6 +100,7 @@ class Selection(NamedTuple):
     context: str
     cluster: Cluster
     user: User
+    namespace: str
     source: Source | None = None
 
 
@@ -117,10 +119,10 @@ def select(contents: dict[str, bytes], context_name: str | None) -> Selection:
         context = _named("context", name, contexts)
         cluster = _named("cluster", context.cluster, clusters)
         if not context.user:
-            return Selection(name, cluster, User())
+            return Selection(name, cluster, User(), context.namespace)
         user = _named("user", context.user, users)
         path = next(path for path, file in zip(contents, files, strict=True) if any(e.user is user for e in file.users))
-        return Selection(name, cluster, user, Source(Path(path).absolute(), context.user))
+        return Selection(name, cluster, user, context.namespace, Source(Path(path).absolute(), context.user))
     except ValueError as error:
         raise CredentialsError(f"kubeconfig {os.pathsep.join(contents)}: {error}") from None
 

@@ -71,3 +71,5 @@ class Profile(_Secret, frozen=True):
     token: Material = Material()
     headers: tuple[tuple[str, str], ...] = ()
     issuer: Issuer | None = None
+    # The one that the context names, if any.
+    namespace: str = ""
