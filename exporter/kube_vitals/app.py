@@ -13,7 +13,7 @@ from typing import TypeVar
 from kube_vitals import __version__
 from kube_vitals.assembly import assemble, diagnose
 from kube_vitals.engine import coverage
-from kube_vitals.engine.findings import Report
+from kube_vitals.engine.findings import Cluster, Report
 from kube_vitals.engine.vitals import Vitals
 from kube_vitals.impact import watch as impact_watch
 from kube_vitals.impact.effects import Answer
@@ -97,8 +97,10 @@ async def _connected(settings: Settings, credentials: Credentials | None = None)
     capacity.raise_open_files_limit()
     clock = ClusterClock()
     credentials = credentials or await Credentials.load(settings.kubeconfig, settings.context)
-    async with ApiClient(credentials, clock) as client:
-        yield Context(client, assemble(settings, clock))
+    async with ApiClient(credentials, clock, settings.acting_as) as client:
+        vitals = assemble(settings, clock)
+        vitals.cluster = Cluster(credentials.context, client.server)
+        yield Context(client, vitals)
 
 
 async def _logged_in(settings: Settings) -> Credentials:
@@ -120,7 +122,9 @@ async def serve(settings: Settings) -> None:
         client, vitals = context.client, context.vitals
         await running.enter_async_context(watching(context))
         activity = Activity(client.requests, client.refusals, lambda: len(asyncio.all_tasks()))
-        routes = web.application(vitals, VitalsCollector(vitals, activity))
+        collector = VitalsCollector(vitals, activity)
+        (await running.enter_async_context(context.tasks())).start("history", collector.latest.keep_history)
+        routes = web.application(vitals, collector)
         address = settings.web.listen_address
         await running.enter_async_context(listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})

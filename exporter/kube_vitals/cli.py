@@ -2,13 +2,14 @@
 
 import asyncio
 import io
+import json
 import os
 import sys
 from contextlib import redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from kube_vitals import event_loop, flags, logs
+from kube_vitals import __version__, event_loop, flags, logs
 from kube_vitals.impact.flags import question_of
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.text import printable
@@ -45,11 +46,23 @@ def main() -> None:
 
 def _run_command() -> int:
     try:
-        given = vars(flags.parser().parse_args())
+        name = "kubectl vitals" if sys.argv[0].endswith("kubectl-vitals") else "kube-vitals"
+        given = vars(flags.parser(name).parse_args())
     except SystemExit as ended:  # after --help, --version or a wrong flag
         return int(ended.code or 0)
-    logs.configure(given["log.level"], given["log.format"])
+    logs.configure(given.get("log.level", "error"), given.get("log.format", "logfmt"))
+    if given.get("output") == "yaml" and given["command"] != "rbac":
+        return _as_yaml(given)
     return _COMMANDS[given["command"]](given)
+
+
+def _as_yaml(given: dict[str, Any]) -> int:
+    import yaml
+
+    with redirect_stdout(_HeldOutput()) as as_json:
+        status = _COMMANDS[given["command"]](given | {"output": "json"})
+    yaml.safe_dump(json.loads(as_json.getvalue()), sys.stdout, sort_keys=False)
+    return status
 
 
 def _write(output: str) -> None:
@@ -82,8 +95,12 @@ def _check(given: dict[str, Any]) -> int:
 
     with progress.display() as show_progress:
         report = asyncio.run(app.check(settings, given["duration"], show_progress))
-    selection = Selection(tuple(given["incident"]), given["severity"] or "")
+    selection = Selection(
+        tuple(given["incident"]), given["severity"] or "", flags.namespace_of(given), excluded=tuple(given["exclude"])
+    )
     chosen = selection.narrow(report)
+    for sentence in selection.unmatched(report):
+        print(printable(sentence), file=sys.stdout if given["output"] == "text" else sys.stderr)
     if given["output"] == "json":
         sys.stdout.write(report_json.render(chosen))
     else:
@@ -101,7 +118,12 @@ def _controllers(given: dict[str, Any]) -> int:
 
     with progress.display() as show_progress:
         overview = asyncio.run(
-            app.look(settings, given["duration"], show_progress, partial(Overview, only=given["workload"]))
+            app.look(
+                settings,
+                given["duration"],
+                show_progress,
+                partial(Overview, only=given["workload"], namespace=flags.namespace_of(given)),
+            )
         )
     sys.stdout.write(overview.json() if given["output"] == "json" else overview.text())
     return 2 if overview.blind else 0
@@ -133,12 +155,26 @@ def _rbac(given: dict[str, Any]) -> int:
     from kube_vitals import app
     from kube_vitals.outputs import rbac
 
-    discovery = asyncio.run(app.discover(Settings(given["kubeconfig"], given["context"])))
+    discovery = asyncio.run(app.discover(Settings(given["kubeconfig"], given["context"], flags.identity_of(given))))
     sys.stdout.write(rbac.render(discovery, given["output"]))
     return 0
 
 
+def _version(_: dict[str, Any]) -> int:
+    print(f"kube-vitals {__version__}")
+    return 0
+
+
+def _completion(given: dict[str, Any]) -> int:
+    import shtab
+
+    print(shtab.complete(flags.parser(), given["shell"]))
+    return 0
+
+
 _COMMANDS = {
+    "version": _version,
+    "completion": _completion,
     "serve": _serve,
     "check": _check,
     "controllers": _controllers,

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 from kube_vitals import __version__, logs
 from kube_vitals.impact import flags as impact_flags
 from kube_vitals.model.errors import UsageError
-from kube_vitals.model.resources import DNS_LABEL, ResourceType
+from kube_vitals.model.resources import DNS_LABEL, Identity, ResourceType
 from kube_vitals.model.text import parse_duration
 from kube_vitals.settings import COLLECTORS, Address, AuditSettings, Scope, Settings, WebSettings
 
@@ -100,9 +100,9 @@ _TYPES: dict[str, Any] = _list_of(r"[a-z0-9][a-z0-9.-]*", "a type such as secret
 _GLOBS: dict[str, Any] = _list_of(r"[a-z0-9.*?\[\]!-]+", "a pattern such as secrets or *.apps") | {"metavar": "GLOB"}
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(name: str = "kube-vitals") -> argparse.ArgumentParser:
     top = _Parser(
-        prog="kube-vitals",
+        prog=name,
         description="Measures, read-only, how Kubernetes controllers fail quietly: "
         "informers, leader leases, webhooks and finalizers.",
     )
@@ -120,7 +120,7 @@ def parser() -> argparse.ArgumentParser:
 
     exits = (
         "Exits 1 with findings; else 2 if a whole input was unreadable; else 0. "
-        "Findings that --incident or --severity leave out do not count."
+        "Findings that a filter leaves out do not count."
     )
     check = command("check", "Look once, and print findings with their causes.", f"{exits} {syntax}")
     check.add_argument("--duration", **_DURATION, default="20s", help="how long to watch (%(default)s)")
@@ -135,6 +135,15 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="only this incident, by name or by a glob such as 'leases/*'; may be repeated",
     )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        type=_matching(r"(?s).+", "an incident's name"),
+        metavar="INCIDENT",
+        help="leave this incident out, by name or by a glob; may be repeated",
+    )
+    _add_namespace_flags(add, "only incidents that touch this namespace, with their causes wherever those lie")
     add("--severity", choices=("critical", "warning", "info"), help="only incidents that are at least this grave")
     _add_cluster_flags(check)
     _add_signal_flags(check, metrics_interval="5s")
@@ -144,10 +153,11 @@ def parser() -> argparse.ArgumentParser:
     controllers.add_argument(
         "workload",
         nargs="?",
-        type=_matching(r"[^/\s]+/[^/\s]+", "NAMESPACE/NAME"),
-        metavar="NAMESPACE/NAME",
-        help="only this one, in detail",
+        type=_matching(r"([^/\s]+/)?[^/\s]+", "NAME, KIND/NAME or NAMESPACE/NAME"),
+        metavar="NAME",
+        help="only this one, in detail; also written KIND/NAME, as in deploy/NAME, or NAMESPACE/NAME",
     )
+    _add_namespace_flags(controllers.add_argument, "only the controllers in this namespace")
     controllers.add_argument("--duration", **_DURATION, default="3s", help="how long to watch (%(default)s)")
     _add_output_flag(controllers, "text", "json")
     _add_cluster_flags(controllers)
@@ -169,17 +179,38 @@ def parser() -> argparse.ArgumentParser:
     _add_output_flag(rbac, "role", "values")
     _add_cluster_flags(rbac)
     _add_log_flags(rbac, "warn")
+
+    command("version", "Print the version.")
+    completion = command(
+        "completion", "Print a shell's completion script.", "Use it as: source <(kube-vitals completion bash)"
+    )
+    completion.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell")
     return top
 
 
 def _add_output_flag(command: argparse.ArgumentParser, *forms: str) -> None:
-    command.add_argument("-o", "--output", choices=forms, default=forms[0], help="the form of the output (%(default)s)")
+    command.add_argument(
+        "-o", "--output", choices=[*forms, "yaml"], default=forms[0], help="the form of the output (%(default)s)"
+    )
+
+
+def _add_namespace_flags(add: Callable[..., object], meaning: str) -> None:
+    add("-n", "--namespace", type=_matching(DNS_LABEL.pattern, "a namespace's name"), metavar="NAME", help=meaning)
+    add("-A", "--all-namespaces", action="store_true", help="every namespace, as without --namespace")
 
 
 def _add_cluster_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("cluster").add_argument
     add("--kubeconfig", metavar="FILE", help="($KUBECONFIG, then in-cluster, then ~/.kube/config)")
     add("--context", metavar="NAME", help="the kubeconfig context (the current one)")
+    add("--as", type=_matching(r"[ -~]+", "a user's name"), metavar="USER", help="the user to impersonate")
+    add(
+        "--as-group",
+        action="append",
+        type=_matching(r"[ -~]+", "a group's name"),
+        metavar="GROUP",
+        help="a group of that user; may be repeated",
+    )
 
 
 def _add_log_flags(command: argparse.ArgumentParser, level: str) -> None:
@@ -281,6 +312,17 @@ def _add_serving_flags(command: argparse.ArgumentParser) -> None:
     add("--audit.log-path", **_FILE, help="follow this audit log")
 
 
+def identity_of(flags: dict[str, Any]) -> Identity | None:
+    if flags["as_group"] and not flags["as"]:
+        raise UsageError("--as-group needs --as")
+    return Identity(flags["as"], tuple(flags["as_group"] or ())) if flags["as"] else None
+
+
+def namespace_of(flags: dict[str, Any]) -> str:
+    """Empty for all of them."""
+    return "" if flags["all_namespaces"] else flags["namespace"] or ""
+
+
 def settings_of(flags: dict[str, Any]) -> Settings:
     """`flags` is what `serve`, `check` or `controllers` parsed."""
 
@@ -295,6 +337,7 @@ def settings_of(flags: dict[str, Any]) -> Settings:
     settings = Settings(
         kubeconfig=flags["kubeconfig"],
         context=flags["context"],
+        acting_as=identity_of(flags),
         collectors=frozenset(name for name in COLLECTORS if not flags[f"no_collector.{name}"]),
         scope=scope,
         apiserver_metrics_interval=None if flags["no_apiserver_metrics"] else flags["apiserver_metrics.interval"],

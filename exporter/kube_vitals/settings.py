@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from kube_vitals.model.resources import EVENTS, ResourceType, ServedType
+from kube_vitals.model.resources import EVENTS, Identity, ResourceType, ServedType
 
 COLLECTORS = ("informers", "leases", "webhooks", "finalizers", "controllers")
 
@@ -80,6 +80,7 @@ class WebSettings:
 class Settings:
     kubeconfig: str | None = None
     context: str | None = None
+    acting_as: Identity | None = None
     collectors: frozenset[str] = frozenset(COLLECTORS)
     scope: Scope = field(default_factory=Scope)
     # None switches the input off.

@@ -156,6 +156,37 @@ class Incident:
 
 
 @dataclass(frozen=True)
+class Episode:
+    """One incident from its beginning to its end. Times are Unix times."""
+
+    # As it was at its gravest and widest.
+    incident: Incident
+    began: float
+    last_seen: float
+    # (when, how)
+    changes: tuple[tuple[float, str], ...]
+    # The inputs that could be read while it was listed.
+    inputs: frozenset[str]
+    # None until its end is seen.
+    ended: float | None = None
+    # The incident that its root has become part of.
+    joined: str = ""
+
+
+class Ignored(NamedTuple):
+    object: ObjectRef
+    # Unix time. None is for ever.
+    until: float | None
+    reason: str
+
+
+class Cluster(NamedTuple):
+    # The kubeconfig's context; empty in a pod.
+    context: str = ""
+    server: str = ""
+
+
+@dataclass(frozen=True)
 class Report:
     # Root causes first.
     findings: Sequence[Finding]
@@ -171,6 +202,10 @@ class Report:
     # What caps left out.
     left_out: int
     alerts_left_out: int
+    cluster: Cluster
+    ignored: Sequence[Ignored]
+    # Only an exporter has one. The open episodes come first, and then those that ended last.
+    history: Sequence[Episode] = ()
 
     @property
     def blind(self) -> bool:

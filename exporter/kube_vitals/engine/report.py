@@ -11,6 +11,7 @@ from kube_vitals.engine.detection import Detection, Detector, Link, Linker, Note
 from kube_vitals.engine.findings import Cause, ControllerRef, Finding, Incident, Report, identity
 from kube_vitals.engine.gaps import Gap
 from kube_vitals.engine.graph import CLOCK_SLACK, CauseGraph, Node
+from kube_vitals.engine.ignored import ignored_objects, misspelt_annotations
 from kube_vitals.engine.incidents import Group
 from kube_vitals.engine.kind import ALERT_PREFIX
 from kube_vitals.engine.vitals import Vitals
@@ -43,7 +44,7 @@ class _Evaluation:
     def __init__(self, vitals: Vitals) -> None:
         self._vitals = vitals
         self._survey = Survey(vitals)
-        self._notes: list[Note] = []
+        self._notes = list(misspelt_annotations(vitals))
         self._worded_once: dict[Node, Words] = {}
         self._remarks: dict[Node, set[str]] = defaultdict(set)
         self._owners: dict[Node, set[ControllerRef]] = defaultdict(set)
@@ -73,6 +74,8 @@ class _Evaluation:
             ranking.alerts,
             left_out,
             ranking.left_out,
+            self._vitals.cluster,
+            ignored_objects(self._vitals),
         )
 
     def _detect(self, detectors: Mapping[str, Sequence[Detector]]) -> list[Node]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TypeVar, cast
 
+from kube_vitals.engine.findings import Cluster
 from kube_vitals.engine.signal import Signal, Watch
 from kube_vitals.model.cache import Cache
 from kube_vitals.model.clock import Clock
@@ -22,6 +23,7 @@ class Vitals:
         self.started = clock.monotonic()
         # Set while the API server cannot be reached at all.
         self.outage: Failure | None = None
+        self.cluster = Cluster()
         self.task_crashes: Counter[str] = Counter()
         # Several subjects share this watch.
         self.namespaces: Cache[NamespaceRecord] = Cache()

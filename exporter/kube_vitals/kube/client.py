@@ -14,10 +14,11 @@ from kube_vitals import __version__
 from kube_vitals.kube import capacity
 from kube_vitals.kube.clock import ClusterClock
 from kube_vitals.kube.codecs import error_message
-from kube_vitals.kube.credentials.access import Credentials
+from kube_vitals.kube.credentials.access import Access, Credentials
 from kube_vitals.kube.credentials.profile import CredentialsError
 from kube_vitals.kube.errors import ApiError, TooLargeError
 from kube_vitals.kube.pacing import Pacing
+from kube_vitals.model.resources import Identity
 from kube_vitals.model.sync import Failure, Reason
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,8 @@ class Answer(NamedTuple):
 
 
 class ApiClient:
-    def __init__(self, credentials: Credentials, clock: ClusterClock) -> None:
+    def __init__(self, credentials: Credentials, clock: ClusterClock, acting_as: Identity | None = None) -> None:
+        self._acting_as = acting_as
         self.server = credentials.server
         self.clock = clock
         self.pacing = Pacing()
@@ -212,6 +214,14 @@ class ApiClient:
             self._sessions[pool] = _new_session(_probing_socket)
         return nullcontext(self._sessions[pool])
 
+    def _identity(self, access: Access) -> list[tuple[str, str]]:
+        """As with kubectl, --as replaces whoever the kubeconfig impersonates."""
+        if not self._acting_as:
+            return list(access.headers.items())
+        user, groups = self._acting_as
+        own = [header for header in access.headers.items() if not header[0].startswith("Impersonate-")]
+        return [*own, ("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)]
+
     async def _send(
         self,
         session: aiohttp.ClientSession,
@@ -226,7 +236,7 @@ class ApiClient:
             response = await session.get(
                 self.server + path,
                 params=params,
-                headers=[*access.headers.items(), *headers.items()],
+                headers=[*self._identity(access), *headers.items()],
                 ssl=access.ssl,
                 proxy=access.proxy,
                 server_hostname=access.server_hostname,

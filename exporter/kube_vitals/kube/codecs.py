@@ -1,6 +1,6 @@
 """Turn list pages and watch frames into the few values worth keeping."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -32,6 +32,8 @@ class Page(NamedTuple, Generic[T]):
     objects: int
     version: str
     next: str
+    # The values of the annotation that asks to ignore an object.
+    ignores: Mapping[Key, str] = {}
 
 
 class _ListMeta(Schema, frozen=True):

@@ -5,6 +5,7 @@ A list is built aside and swapped in whole, so the cache never shows half of one
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, Protocol, TypeVar
 
@@ -13,8 +14,9 @@ from kube_vitals.kube.codecs import DECODE_ERRORS, LIST_END, Codec
 from kube_vitals.kube.errors import ApiError, StreamError, UnreadableError
 from kube_vitals.kube.listing import PAGE_SIZE, pages
 from kube_vitals.kube.pacing import Gate, backoff
-from kube_vitals.kube.peeking import Change
+from kube_vitals.kube.peeking import IGNORE_MARK, Change
 from kube_vitals.model.cache import Cache, Key
+from kube_vitals.model.ignoring import Ignore
 from kube_vitals.model.sync import Reason
 
 log = logging.getLogger(__name__)
@@ -22,6 +24,7 @@ T = TypeVar("T")
 
 # About 50 MiB of terminating objects.
 MAX_KEPT_OBJECTS = 100_000
+MAX_IGNORES = 10_000
 # How long a request may go without a byte before it counts as hung.
 _SILENCE_LIMIT = 30.0
 # How far past its timeoutSeconds a watch may run before its connection counts as dead.
@@ -74,6 +77,7 @@ class Informer(Generic[T]):
         self._watch: Exchange | None = None
         self._resync_wanted = False
         self._watching_since: float | None = None
+        self._return_timer: asyncio.TimerHandle | None = None
         self._setbacks = 0
         cache.sync.unsynced_since = self._clock.now()
 
@@ -99,11 +103,15 @@ class Informer(Generic[T]):
                 await self._recover(setback)
         finally:
             self._client.pacing.informers -= 1
+            if self._return_timer:
+                self._return_timer.cancel()
             self._note_unsynced()  # whoever still holds the cache must not take it for current
 
     async def _attempt(self) -> None:
         async with self._gate.place() as leave_gate:
             self.cache.progress_at = self._clock.monotonic()
+            if self._next_return() <= 0:
+                self._version = None  # the object was passed over, so only a list brings it back
             if self._version is None and self._sync_started is None:
                 self._sync_started = self._clock.monotonic()
             if self._version is None and (not self._streaming or self._lists_from_storage()):
@@ -132,6 +140,8 @@ class Informer(Generic[T]):
             fresh.objects += page.objects
             for key, item in page.kept.items():
                 self._keep(fresh, key, item)
+            for key, annotation in page.ignores.items():
+                _note_ignore(fresh, key, annotation)
         self._swap_in(fresh, page.version)
 
     async def _follow(self, leave_gate: Callable[[], None]) -> None:
@@ -155,6 +165,7 @@ class Informer(Generic[T]):
                 self._watch = exchange
                 leave_gate()
                 self._note_synced()
+                self._time_next_return()
 
             try:
                 await self._read(exchange, watching)
@@ -175,6 +186,11 @@ class Informer(Generic[T]):
         while chunk := await exchange.next_chunk():
             for frame in framer.feed(chunk):
                 kind, version, key, item = decode(frame)
+                if IGNORE_MARK in frame or (fresh or self.cache).ignores:
+                    annotation = "" if kind == "DELETED" else Change(kind, key, content_type, frame).ignore_annotation()
+                    _note_ignore(fresh or self.cache, key, annotation)
+                    if key in self.cache.ignores and fresh is None:
+                        self._time_next_return()
                 if fresh is None:
                     self._apply(self.cache, kind, key, item)
                     self._version = version or self._version
@@ -192,6 +208,22 @@ class Informer(Generic[T]):
             chunk = frame = b""  # hundreds of idle watches must not each hold their last bytes
         if framer.mid_frame:
             raise ApiError(Reason.UNAVAILABLE, "the watch was cut in the middle of an event")
+
+    def _next_return(self) -> float:
+        """The seconds until the first of the ignored objects is ignored no longer."""
+        return min((each.seconds_left for each in self.cache.ignores.values() if each.until), default=math.inf)
+
+    def _time_next_return(self) -> None:
+        if self._return_timer:
+            self._return_timer.cancel()
+        if (seconds := self._next_return()) < math.inf:
+            self._return_timer = asyncio.get_running_loop().call_later(seconds + 0.1, self._relist_if_due)
+
+    def _relist_if_due(self) -> None:
+        if self._next_return() <= 0:
+            self.resync()
+        else:
+            self._time_next_return()
 
     def _apply(self, cache: Cache[T], kind: str, key: Key, item: T | None) -> None:
         if kind == "ADDED":
@@ -215,7 +247,7 @@ class Informer(Generic[T]):
 
     def _swap_in(self, fresh: Cache[T], version: str) -> None:
         self.cache.items, self.cache.objects, self.cache.overflowed = fresh.items, fresh.objects, fresh.overflowed
-        self._version = version
+        self.cache.ignores, self._version = fresh.ignores, version
         for observer in self._observers:
             observer.listed()
 
@@ -244,7 +276,7 @@ class Informer(Generic[T]):
             self._version = None
         if reason in (Reason.FORBIDDEN, Reason.NOT_FOUND):
             # No DELETED event will come for these objects.
-            self.cache.items, self.cache.objects, self.cache.overflowed = {}, 0, False
+            self.cache.items, self.cache.objects, self.cache.overflowed, self.cache.ignores = {}, 0, False, {}
         self._setbacks += 1
         routine = resync or error.status == 410 or (reason is Reason.THROTTLED and "initializing" in str(error))
         if not routine or self._setbacks > _QUIET_WARM_UP_TRIES:
@@ -265,6 +297,13 @@ class Informer(Generic[T]):
         log.log(logging.DEBUG if quiet or repeat else logging.WARNING, "cannot sync", extra={"fields": fields})
         state.failure = error.failure
         state.failures[reason] += 1
+
+
+def _note_ignore(cache: Cache[T], key: Key, annotation: str) -> None:
+    cache.ignores.pop(key, None)
+    ignore = Ignore.parse(annotation)
+    if ignore and (ignore.until is None or ignore.seconds_left > 0) and len(cache.ignores) < MAX_IGNORES:
+        cache.ignores[key] = ignore
 
 
 def _streaming_may_work(error: ApiError) -> bool:

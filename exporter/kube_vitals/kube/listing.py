@@ -7,6 +7,7 @@ from typing import TypeVar
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.codecs import DECODE_ERRORS, Codec, Page
 from kube_vitals.kube.errors import TooLargeError, UnreadableError
+from kube_vitals.kube.peeking import ignore_annotations
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import ServedType
 
@@ -40,6 +41,7 @@ async def pages(
             continue
         try:
             page = codec.page(answer.content_type, answer.body)
+            page = page._replace(ignores=ignore_annotations(answer.content_type, answer.body))
         except DECODE_ERRORS as error:
             raise UnreadableError(f"cannot decode a list of {path}: {error}") from None
         del answer  # a page's bytes must not outlive its turn

@@ -10,9 +10,11 @@ from kube_vitals.kube.codecs import MetadataCodec, Page, WatchEvent
 from kube_vitals.kube.framing import Framer
 from kube_vitals.model.cache import Key
 from kube_vitals.model.dated import DatedMeta, DatedObject, Writes, unix
-from kube_vitals.model.lifelong_locks import NamedOwner
-from kube_vitals.model.objects import IGNORE_ANNOTATION, Object
+from kube_vitals.model.ignoring import IGNORE_ANNOTATION, is_ignored
+from kube_vitals.model.lifelong_locks import NamedOwner, OwnedMeta
 from kube_vitals.model.records import Marked
+
+IGNORE_MARK = IGNORE_ANNOTATION.encode()
 
 
 class _Items(msgspec.Struct):
@@ -21,10 +23,6 @@ class _Items(msgspec.Struct):
 
 class _Event(msgspec.Struct):
     object: DatedObject
-
-
-class _PlainEvent(msgspec.Struct):
-    object: Object
 
 
 class Change(NamedTuple):
@@ -43,12 +41,15 @@ class Change(NamedTuple):
             return _of_message(self._message(), gone)
         return _of_json(msgspec.json.decode(self.frame, type=_Event).object.metadata, gone)
 
-    def is_ignored(self) -> bool:
-        if IGNORE_ANNOTATION.encode() not in self.frame:
-            return False
+    def ignore_annotation(self) -> str:
+        if IGNORE_MARK not in self.frame:
+            return ""
         if self.content_type == protobuf.CONTENT_TYPE:
-            return protobuf.full_meta(self._message()).ignored
-        return msgspec.json.decode(self.frame, type=_PlainEvent).object.metadata.ignored
+            return protobuf.full_meta(self._message()).annotations.ignore
+        return msgspec.json.decode(self.frame, type=_Event).object.metadata.annotations.ignore
+
+    def is_ignored(self) -> bool:
+        return is_ignored(self.ignore_annotation())
 
     def _message(self) -> Any:
         return protobuf.parse_object(protobuf.split_watch_event(self.frame)[1]).body.metadata
@@ -110,6 +111,19 @@ class WritesCodec(MetadataCodec):
             return event
 
         return framer, peek
+
+
+def ignore_annotations(content_type: str, body: bytes) -> dict[Key, str]:
+    """Of the objects on one page of a list."""
+    if IGNORE_MARK not in body:
+        return {}
+    metas: Iterable[DatedMeta | OwnedMeta]
+    if content_type == protobuf.CONTENT_TYPE:
+        marked = (item for item in protobuf.parse_list(body[4:]).body.items if IGNORE_MARK in item.SerializeToString())
+        metas = (protobuf.full_meta(item.metadata) for item in marked)
+    else:
+        metas = _json_items(raw for raw in _raw_items(body) if IGNORE_MARK in bytes(raw))
+    return {(meta.namespace, meta.name): meta.annotations.ignore for meta in metas}
 
 
 def _raw_items(body: bytes) -> list[msgspec.Raw]:

@@ -10,9 +10,9 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from msgspec import Raw
 
+from kube_vitals.model.ignoring import IGNORE_ANNOTATION
 from kube_vitals.model.lifelong_locks import NamedOwner, OwnedMeta
 from kube_vitals.model.objects import (
-    IGNORE_ANNOTATION,
     INITIAL_EVENTS_END_ANNOTATION,
     LEADER_ANNOTATION,
     Annotations,

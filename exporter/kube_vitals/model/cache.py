@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from kube_vitals.model.ignoring import Ignore
 from kube_vitals.model.sync import Reason, SyncState
 
 T = TypeVar("T")
@@ -21,6 +22,8 @@ class Cache(Generic[T]):
     sync: SyncState = field(default_factory=SyncState)
     # All objects, kept or not.
     objects: int = 0
+    # Those that are annotated to be ignored, kept or not. One whose date has passed is left out.
+    ignores: dict[Key, Ignore] = field(default_factory=dict)
     # Whether objects were left out at the cap.
     overflowed: bool = False
     # Monotonic time at which the first sync last made progress; None while it waits for its turn.

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec import field
 
+from kube_vitals.model.ignoring import IGNORE_ANNOTATION
 from kube_vitals.model.lifelong_locks import NamedOwner
-from kube_vitals.model.objects import IGNORE_ANNOTATION, ManagedFields, Schema
+from kube_vitals.model.objects import ManagedFields, Schema
 
 CONTROLLER_ANNOTATION = "kube-vitals/controller"
 

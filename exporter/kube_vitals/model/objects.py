@@ -4,7 +4,8 @@ from datetime import datetime
 
 from msgspec import Raw, Struct, field
 
-IGNORE_ANNOTATION = "kube-vitals/ignore"
+from kube_vitals.model.ignoring import IGNORE_ANNOTATION, is_ignored
+
 LEADER_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
 INITIAL_EVENTS_END_ANNOTATION = "k8s.io/initial-events-end"
 
@@ -28,7 +29,7 @@ class Meta(Schema, frozen=True):
 
     @property
     def ignored(self) -> bool:
-        return self.annotations.ignore == "true"
+        return is_ignored(self.annotations.ignore)
 
 
 class Object(Schema, frozen=True):

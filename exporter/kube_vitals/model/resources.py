@@ -55,6 +55,13 @@ class ServedType(NamedTuple):
         return f"{root}/{self.version}{f'/namespaces/{namespace}' if namespace else ''}/{self.type.resource}"
 
 
+class Identity(NamedTuple):
+    """Whom to impersonate."""
+
+    user: str
+    groups: tuple[str, ...] = ()
+
+
 class Discovery(NamedTuple):
     """What the cluster serves: every listable, watchable type, and whether each (group, version) answered."""
 

@@ -1,6 +1,8 @@
 """Durations, sizes and untrusted text, as people read and write them."""
 
 import re
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 _SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 # A noncharacter, which no name in the API holds.
@@ -65,3 +67,11 @@ def with_quotes(line: str) -> str:
 
 def without_quotes(line: str) -> str:
     return WITHHELD.join(line.split(_QUOTE_MARK)[::2])
+
+
+def nearest(wanted: str, names: Sequence[str]) -> str:
+    """A sentence to add to one which says that there is no such name. A name that holds it counts as near."""
+    near = [name for name in names if wanted.casefold() in name.casefold()] + get_close_matches(
+        wanted, names, cutoff=0.5
+    )
+    return f" The nearest: {', '.join(list(dict.fromkeys(near))[:3])}." if near else ""

@@ -14,8 +14,9 @@ from kube_vitals.model import text
 from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.errors import UsageError
 from kube_vitals.model.resources import LOCK_KINDS
-from kube_vitals.outputs import wording
+from kube_vitals.outputs import report_json, wording
 from kube_vitals.outputs.controller_work import WorkFacts
+from kube_vitals.outputs.selection import is_called
 from kube_vitals.subjects.controllers.changes import ago
 from kube_vitals.subjects.controllers.health import State
 from kube_vitals.subjects.controllers.pods import PodRecord, Run
@@ -85,25 +86,26 @@ class Facts:
 
 
 class Overview:
-    def __init__(self, vitals: Vitals, only: str | None) -> None:
-        """`only` is NAMESPACE/NAME."""
+    def __init__(self, vitals: Vitals, only: str | None, namespace: str = "") -> None:
+        """`only` is NAME, KIND/NAME or NAMESPACE/NAME."""
         signal = vitals.of(ControllerSignal)
         report = self._report = diagnose(vitals)
         self._detailed = only is not None
         self._facts = Facts(vitals)
         self._gaps = list(report.not_covered if vitals.outage else signal.gaps())
         everyone = verdicts_of(signal)
-        self._verdicts = [v for v in everyone if only in (None, "{0}/{2}".format(*v.controller.workload))]
+        self._verdicts = [v for v in everyone if is_called(v.controller.workload, only, namespace)]
         self.blind = not report.inputs.get("controllers")
         if only and not self._verdicts and not self.blind:
-            known = listing(["{0}/{2}".format(*verdict.controller.workload) for verdict in everyone], 8) or "none"
-            raise UsageError(f"{only} is not among the controllers that were found: {known}")
+            known = ["{0}/{2}".format(*verdict.controller.workload) for verdict in everyone]
+            hint = text.nearest(only.rpartition("/")[2], known) or f" There are: {listing(known, 8) or 'none'}."
+            where = f" in {namespace}" if namespace else ""
+            raise UsageError(f"{only} is not among the controllers that were found{where}.{hint}")
 
     def json(self) -> str:
         controllers = [self._entry(verdict) for verdict in self._verdicts]
-        return (
-            json.dumps({"controllers": controllers, "not_covered": [g._asdict() for g in self._gaps]}, indent=2) + "\n"
-        )
+        document = {"controllers": controllers, "not_covered": [gap._asdict() for gap in self._gaps]}
+        return json.dumps(report_json.heading(self._report) | document, indent=2) + "\n"
 
     def text(self) -> str:
         if not self._verdicts:
@@ -117,7 +119,7 @@ class Overview:
             work, running = self._facts.work, [v.controller for v in self._verdicts if v.health.state is State.RUNNING]
             if unseen := [str(one.workload) for one in running if work and work.unseen(one)]:
                 troubles.append(f"The work of {listing(unseen, 8)} is not seen, as the types are not covered.")
-            lines += ["", *troubles, "For details, add NAMESPACE/NAME."] if troubles else []
+            lines += ["", *troubles, "For details, add a controller's name."] if troubles else []
         if self._gaps:
             gaps = wording.gap_lines(replace(self._report, not_covered=self._gaps))
             lines += ["", "Not covered", *(f"- {line}" for line in gaps)]

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 from kube_vitals.assembly import diagnose
 from kube_vitals.engine.findings import Report
+from kube_vitals.engine.history import History
 from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model.clock import Clock
 
@@ -17,6 +19,8 @@ _REUSE_PER_SECOND_SPENT = 20
 # With the time that the work itself takes, a rendered report is then at most 10 s old.
 _LONGEST_REPORT_REUSE = 5.0
 _LONGEST_RENDERING_REUSE = 3.0
+_HISTORY_PAUSES = 5.0, 60.0
+_HISTORY_PAUSE_PER_SECOND_SPENT = 500
 
 
 def _stale_at(clock: Clock, began: float, longest: float) -> float:
@@ -25,7 +29,7 @@ def _stale_at(clock: Clock, began: float, longest: float) -> float:
 
 
 class LatestReport:
-    """Evaluates only when asked, so an exporter that nobody reads does no diagnosis."""
+    """Evaluates when asked, and now and then for the history."""
 
     def __init__(self, vitals: Vitals) -> None:
         # Unix times, by a finding's id, an alert's subject, or that subject with its words.
@@ -33,6 +37,7 @@ class LatestReport:
         self._vitals = vitals
         self._report: Report | None = None
         self._stale_at = 0.0
+        self._history = History()
 
     def get(self) -> Report:
         clock = self._vitals.clock
@@ -44,6 +49,22 @@ class LatestReport:
             self.first_seen = {key: self.first_seen.get(key, report.now) for key in present}
             self._stale_at = _stale_at(clock, began, _LONGEST_REPORT_REUSE)
         return self._report
+
+    def with_history(self) -> Report:
+        return replace(self.get(), history=self._history.episodes())
+
+    def advance_history(self) -> None:
+        # Until all is read, a finding may lack its cause.
+        if self._vitals.ready():
+            self._history.advance(self.get())
+
+    async def keep_history(self) -> None:
+        clock = self._vitals.clock
+        while True:
+            began = clock.monotonic()
+            self.advance_history()
+            wanted = (clock.monotonic() - began) * _HISTORY_PAUSE_PER_SECOND_SPENT
+            await asyncio.sleep(min(max(wanted, _HISTORY_PAUSES[0]), _HISTORY_PAUSES[1]))
 
 
 class Shared(Generic[T]):

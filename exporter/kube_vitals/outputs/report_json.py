@@ -6,7 +6,9 @@ from typing import Any
 
 import msgspec
 
-from kube_vitals.engine.findings import Cause, Finding, Incident, Report
+from kube_vitals import __version__
+from kube_vitals.engine.findings import Cause, Episode, Finding, Incident, Report
+from kube_vitals.outputs import wording
 
 Json = dict[str, Any]
 
@@ -18,15 +20,25 @@ _FULL_COPIES = 200
 
 def render(report: Report) -> str:
     findings = _Findings()
-    document = {
+    document = heading(report) | {
         "findings": [findings.whole(finding, _NESTING) for finding in report.findings],
         "incidents": [_incident(incident) for incident in report.incidents],
-        "not_covered": [gap._asdict() for gap in report.not_covered],
+        "not_covered": [gap._asdict() | {"advice": wording.remedy(gap)} for gap in report.not_covered],
         "notes": list(report.notes),
         "inputs": dict(report.inputs),
+        "ignored": [
+            {"object": each.object._asdict(), "until": _time(each.until), "reason": each.reason}
+            for each in report.ignored
+        ],
+        "past_incidents": [_past(episode, findings) for episode in report.history if episode.ended],
     }
     # json escapes all that could steer a terminal, but is ten times slower when it also indents.
     return msgspec.json.format(json.dumps(document), indent=2) + "\n"
+
+
+def heading(report: Report) -> Json:
+    """What a saved document is of."""
+    return {"cluster": report.cluster._asdict(), "time": _time(report.now), "version": __version__}
 
 
 class _Findings:
@@ -76,6 +88,16 @@ def _incident(incident: Incident) -> Json:
         "findings": [finding.id for finding in incident.findings],
         "held_up": [each._asdict() | {"type": each.type and str(each.type)} for each in incident.held_up],
         "left_out": incident.left_out,
+    }
+
+
+def _past(episode: Episode, findings: _Findings) -> Json:
+    return _incident(episode.incident) | {
+        "since": _time(episode.began),
+        "ended": _time(episode.ended),
+        "joined": episode.joined or None,
+        "findings": [findings.whole(finding, 2) for finding in episode.incident.findings],
+        "changes": [{"time": _time(at), "change": change} for at, change in episode.changes],
     }
 
 

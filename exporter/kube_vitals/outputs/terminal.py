@@ -29,7 +29,7 @@ def print_report(report: Report, *, whole: bool = False, filtered_out: int = 0) 
     """At most MOST_LINES, unless `whole`. `filtered_out` is how many incidents a filter has removed from `report`."""
     console = Console(soft_wrap=True, highlight=False)
     layout = _Layout(report, min(console.width, _WIDEST) if console.is_terminal else _WIDEST, filtered_out)
-    lines = list(layout.everything()) if whole else layout.fitted()
+    lines = list(layout.everything(whole=True)) if whole else layout.fitted()
     console.print(Text("\n").join(lines))
 
 
@@ -38,13 +38,16 @@ class _Layout:
         self._report, self._width, self._filtered_out = report, width, filtered_out
         self._longest_text: int | None = None
 
-    def everything(self) -> Iterator[Text]:
+    def everything(self, *, whole: bool = False) -> Iterator[Text]:
         report = self._report
         yield from self._opening(report.incidents)
         for incident in report.incidents:
             yield from self._details(incident)
         yield from self._section("Notes", report.notes)
-        yield from self._section("Not covered", wording.gap_lines(report))
+        yield from self._section("Ignored", wording.ignored_lines(report))
+        yield from self._section(
+            "Not covered", wording.gap_lines(report, None if whole else wording.MOST_NAMES_IN_A_GAP)
+        )
 
     def fitted(self) -> list[Text]:
         if everything := self._within(MOST_LINES, self.everything()):
@@ -53,6 +56,7 @@ class _Layout:
         opening = list(self._opening(report.incidents[:_LISTED_INCIDENTS]))
         closing = [
             *self._section("Notes", report.notes, _LINES_OF_NOTES),
+            *self._section("Ignored", wording.ignored_lines(report), _LINES_OF_NOTES),
             *self._section("Not covered", wording.gap_lines(report), _LINES_OF_GAPS),
             Text(),
             *self._paragraph("This is a summary. See the rest with --all, --incident NAME or --severity critical."),

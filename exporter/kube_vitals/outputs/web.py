@@ -10,12 +10,13 @@ from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
 from kube_vitals.engine.findings import Report
+from kube_vitals.engine.redaction import without_messages
 from kube_vitals.engine.vitals import Vitals
 from kube_vitals.outputs import report_json
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
 from kube_vitals.outputs.pages.site import Site
-from kube_vitals.outputs.past_incidents import PastIncidents
+from kube_vitals.serving.guard import is_trusted
 
 HEALTH_PATHS = ("/healthz", "/readyz")
 # The metrics may not be given one of these. They may take any other page's path.
@@ -31,16 +32,19 @@ _BREATH = 0.1
 
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
-    past = PastIncidents()
 
-    async def latest_report() -> Report:
-        report = collector.latest.get()
-        past.observe(report)
-        return report
+    async def whole_report() -> Report:
+        return collector.latest.with_history()
+
+    async def public_report() -> Report:
+        return await asyncio.to_thread(without_messages, await reports[True].get())
+
+    # By whether the reader is trusted.
+    reports = {True: Shared(vitals.clock, whole_report), False: Shared(vitals.clock, public_report)}
 
     async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
         began = vitals.clock.monotonic()
-        await latest_report()
+        collector.latest.get()
         await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
         snapshot = collector.snapshot()
 
@@ -50,12 +54,12 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
 
         return await asyncio.to_thread(encoded)
 
-    async def report_as_json() -> bytes:
-        report = await latest_report()
+    async def report_as_json(trusted: bool) -> bytes:
+        report = await reports[trusted].get()
         return await asyncio.to_thread(lambda: report_json.render(report).encode())
 
     scrapes: dict[tuple[str, bool], Shared[bytes]] = {}
-    findings_json = Shared(vitals.clock, report_as_json)
+    findings_json = {trusted: Shared(vitals.clock, partial(report_as_json, trusted)) for trusted in reports}
 
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
@@ -75,13 +79,16 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     async def ready(_: web.Request) -> web.Response:
         return web.Response(text="ok\n") if vitals.ready() else web.Response(status=503, text="still syncing\n")
 
-    async def findings(_: web.Request) -> web.Response:
+    async def findings(request: web.Request) -> web.Response:
         return web.Response(
-            body=await findings_json.get(), content_type="application/json", charset="utf-8", headers=_JSON_HEADERS
+            body=await findings_json[is_trusted(request)].get(),
+            content_type="application/json",
+            charset="utf-8",
+            headers=_JSON_HEADERS,
         )
 
     app = web.Application()
     for path, handler in zip((*FIXED_PATHS[1:], telemetry_path), (findings, alive, ready, metrics), strict=True):
         app.router.add_get(path, handler)
-    Site(vitals, Shared(vitals.clock, latest_report), past).add_to(app)
+    Site(vitals, reports).add_to(app)
     return app

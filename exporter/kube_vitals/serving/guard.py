@@ -9,6 +9,17 @@ from aiohttp.typedefs import Handler
 from kube_vitals.serving.config import WebConfig
 from kube_vitals.serving.passwords import Passwords
 
+_LOGGED_IN = web.RequestKey("logged_in", bool)
+
+
+def is_trusted(request: web.Request) -> bool:
+    """Whether the reader has logged in, or is on this host, as with `kubectl port-forward`.
+
+    It is the connection's own end that counts: behind a mesh's sidecar, every peer's address is loopback.
+    """
+    local = ipaddress.ip_address(request.get_extra_info("sockname", ("0.0.0.0",))[0])
+    return request.get(_LOGGED_IN, False) or (getattr(local, "ipv4_mapped", None) or local).is_loopback
+
 
 class Guard:
     def __init__(self, config: WebConfig, open_paths: Collection[str]) -> None:
@@ -33,6 +44,7 @@ class Guard:
         if passwords and not await passwords.accept(request.headers.get(hdrs.AUTHORIZATION, "")):
             challenge = {hdrs.WWW_AUTHENTICATE: 'Basic realm="kube-vitals"'}
             return web.Response(status=401, text="Unauthorized\n", headers=challenge)
+        request[_LOGGED_IN] = bool(passwords or request.get_extra_info("peercert"))
         return await handler(request)
 
     async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:

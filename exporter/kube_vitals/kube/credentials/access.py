@@ -48,7 +48,7 @@ class Credentials:
     def __init__(self, profile: Profile) -> None:
         url = routes.server_url(profile.server)
         self.server = str(url).rstrip("/")
-        self.origin = profile.origin
+        self.origin, self.context = profile.origin, profile.context
         self.namespace = profile.namespace or "default"
         # While true, a plugin may be prompting on the terminal. `before_prompt` is called first, to clear it.
         self.prompting = False

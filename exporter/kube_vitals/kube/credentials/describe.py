@@ -30,7 +30,7 @@ def context(files: dict[str, bytes], context_name: str | None) -> Profile:
     name, cluster, user, namespace, source = kubeconfig.select(files, context_name)
     origin = f"kubeconfig {os.pathsep.join(files)}, context {name!r}"
     try:
-        return replace(_profile(origin, cluster, user, source), namespace=namespace)
+        return replace(_profile(origin, cluster, user, source), context=name, namespace=namespace)
     except (ValueError, CredentialsError) as error:
         raise CredentialsError(f"{origin}: {error}") from None
 

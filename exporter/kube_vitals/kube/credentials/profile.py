@@ -71,5 +71,6 @@ class Profile(_Secret, frozen=True):
     token: Material = Material()
     headers: tuple[tuple[str, str], ...] = ()
     issuer: Issuer | None = None
+    context: str = ""
     # The one that the context names, if any.
     namespace: str = ""

@@ -1,7 +1,7 @@
 """What an address asks for, and links from it. Links are relative, so the pages work under any path prefix."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 from urllib.parse import quote, urlencode
 
@@ -28,6 +28,12 @@ class Address:
     skip: int = 0
     # The seconds that a timeline shows; 0 leaves that to the page.
     span: int = 0
+    # Picks one of the past incidents of one name, by the Unix time of its end.
+    ended: int = 0
+
+    @classmethod
+    def plain(cls, url: URL, telemetry_path: str) -> Self:
+        return cls("../" * (url.raw_path.count("/") - 1) or "./", telemetry_path)
 
     @classmethod
     def parse(cls, url: URL, telemetry_path: str) -> Self:
@@ -36,9 +42,14 @@ class Address:
             raise AddressError(f"A filter may have at most {LONGEST_FILTER} characters.")
         if severity and severity not in URGENCY:
             raise AddressError(f"severity must be one of {', '.join(URGENCY)}.")
-        root = "../" * (url.raw_path.count("/") - 1) or "./"
-        selection = Selection((), severity, namespace, text)
-        return cls(root, telemetry_path, selection, _number(url, "skip"), _number(url, "span"))
+        selection = Selection((), severity, namespace, text, loosely=True)
+        return replace(
+            cls.plain(url, telemetry_path),
+            selection=selection,
+            skip=_number(url, "skip"),
+            span=_number(url, "span"),
+            ended=_number(url, "ended"),
+        )
 
     def page(self, name: str) -> str:
         """Where the metrics have been given a page's path, the page is at that path with a slash."""
@@ -71,6 +82,6 @@ def alias(name: str) -> str:
 
 def _number(url: URL, key: str) -> int:
     given = url.query.get(key, "0")
-    if not (given.isascii() and given.isdigit() and len(given) <= 9):
-        raise AddressError(f"{key} must be a whole number of at most 9 digits.")
+    if not (given.isascii() and given.isdigit() and len(given) <= 10):
+        raise AddressError(f"{key} must be a whole number of at most 10 digits.")
     return int(given)

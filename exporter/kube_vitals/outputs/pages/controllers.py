@@ -28,12 +28,18 @@ class Row(NamedTuple):
     restarts: str
     limit: str
     owns: str
+    # What a search also finds it by: its locks, webhooks and finalizers.
+    keywords: str
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Row":
         state, *rest = described.table_row(verdict)[3:]
         tone = _TONES.get(verdict.health.state, "warning") if state == verdict.health.state else "warning"
-        return cls(verdict.controller.workload, tone, state.replace("oom_", "OOM-").replace("_", " "), *rest)
+        names = [f"{lock.ref.namespace}/{lock.ref.name}" for lock in verdict.locks]
+        names += [f"{webhook.id.name} {webhook.configuration}" for webhook in verdict.webhooks]
+        names += [*verdict.api_services, *(hold.finalizer for hold in verdict.holds)]
+        shown = state.replace("oom_", "OOM-").replace("_", " ")
+        return cls._make((verdict.controller.workload, tone, shown, *rest, " ".join(names)))
 
 
 class Profile(NamedTuple):
@@ -71,9 +77,9 @@ def table(frame: Frame, roster: Roster) -> Page:
     matching = [
         row
         for row in roster.rows
-        if chosen.namespace in ("", row.workload.namespace)
+        if chosen.fits_namespace(row.workload.namespace)
         and chosen.is_grave_enough(severity(row))
-        and chosen.occurs_in(f"{row.workload} {row.state} {row.owns}")
+        and chosen.occurs_in(f"{row.workload} {row.state} {row.owns} {row.keywords}")
     ]
     matching.sort(key=lambda row: (URGENCY.get(severity(row), len(URGENCY)), row.tone != "warning", row.workload))
     skip = frame.address.skip if frame.address.skip < len(matching) else 0
@@ -87,6 +93,7 @@ def table(frame: Frame, roster: Roster) -> Page:
             "controllers.html",
             rows=fitting(rows, _BYTES_OF_ALL_ROWS),
             skip=skip,
+            step=_ROWS_OF_A_PAGE,
             total=len(matching),
             switched_on=roster.switched_on,
             known=text.count(len(roster.rows), "controller"),

@@ -1,16 +1,12 @@
-"""The list of incidents, and the page of one."""
+"""The lists of present and of past incidents."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from kube_vitals.engine.detection import incident_name
-from kube_vitals.engine.findings import Finding, Incident
+from kube_vitals.engine.findings import Episode, Incident
 from kube_vitals.outputs import wording
-from kube_vitals.outputs.pages.addresses import alias
 from kube_vitals.outputs.pages.rendering import Frame, Page, fitting
-from kube_vitals.outputs.past_incidents import PastIncident
 from kube_vitals.outputs.selection import namespaces_of
 
 _ROWS_OF_A_PAGE = 50
@@ -33,6 +29,8 @@ def overview(frame: Frame) -> Page:
             "overview.html",
             rows=rows,
             skip=skip,
+            step=_ROWS_OF_A_PAGE,
+            ended=_ended(frame),
             total=len(chosen),
             severities=Counter(incident.severity for incident in everything),
             namespaces=sorted(name for name, _ in namespaces.most_common(_SUGGESTED_NAMESPACES)),
@@ -50,28 +48,14 @@ def _row(frame: Frame, incident: Incident) -> Markup:
     return row
 
 
-def one(frame: Frame, name: str, past: Mapping[str, PastIncident]) -> Page:
-    """An incident that is gone is no error: notifications link here long after."""
-    report = frame.report
-    if name.startswith("~"):
-        known = (*(each.name for each in report.incidents), *past, *map(_own_incident, report.findings))
-        name = next((each for each in known if alias(each) == name), name)
-    by_name = {incident.name: incident for incident in report.incidents}
-    if name in by_name:
-        return Page(frame.render("incident.html", incident=by_name[name]))
-    was = past.get(name)
-    heirs = dict.fromkeys(
-        finding.incident
-        for finding in report.findings
-        if (was and finding.id == was.root_id) or _own_incident(finding) == name
-    )
-    # A type that is no longer covered takes its findings with it, although every input is up.
-    root_type = str(was.root_type) if was else name.partition("/")[0]
-    unseen = any(root_type in (gap.what, gap.what.partition(".")[0]) for gap in report.not_covered)
-    absorbing = [by_name[heir] for heir in heirs]
-    return Page(frame.render("incident_gone.html", name=name, was=was, heirs=absorbing, unseen=unseen))
+def history(frame: Frame) -> Page:
+    ended = _ended(frame)
+    skip = frame.address.skip if frame.address.skip < len(ended) else 0
+    namespaces = sorted({name for episode in frame.report.history for name in namespaces_of(episode.incident)})
+    rows = ended[skip : skip + _ROWS_OF_A_PAGE]
+    values = {"skip": skip, "total": len(ended), "step": _ROWS_OF_A_PAGE}
+    return Page(frame.render("history.html", rows=rows, namespaces=namespaces[:_SUGGESTED_NAMESPACES], **values))
 
 
-def _own_incident(finding: Finding) -> str:
-    """The incident that it would be the root of, if it had no cause."""
-    return finding.group or incident_name(finding.subject or finding.object)
+def _ended(frame: Frame) -> list[Episode]:
+    return [episode for episode in frame.address.selection.narrow(frame.report).history if episode.ended]

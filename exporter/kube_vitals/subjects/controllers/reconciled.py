@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import field
 
-from kube_vitals.model.objects import IGNORE_ANNOTATION, ManagedFields, Owner, Schema
+from kube_vitals.model.ignoring import IGNORE_ANNOTATION, is_ignored
+from kube_vitals.model.objects import ManagedFields, Owner, Schema
 
 # How objects are shared out between controllers of one type.
 _CLASS_KEY = re.compile(r"(class(name|ref)?|controller([-_]?(name|id))?|shard(ing)?(/key)?)$", re.IGNORECASE)
@@ -40,7 +41,7 @@ class ReconciledObject(Schema, frozen=True):
     def is_set_aside(self) -> bool:
         """Whether its controller is meant to leave it alone, or nobody cares."""
         suspended = isinstance(self.spec, dict) and any(self.spec.get(name) is True for name in ("suspend", "paused"))
-        ignored = self.metadata.annotations.get(IGNORE_ANNOTATION) == "true"
+        ignored = is_ignored(self.metadata.annotations.get(IGNORE_ANNOTATION, ""))
         return suspended or ignored or self.metadata.deletion_timestamp is not None
 
     @property

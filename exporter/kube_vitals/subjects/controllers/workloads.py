@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple, Self
 
 from kube_vitals.model.dated import DatedMeta, unix
+from kube_vitals.model.ignoring import is_ignored
 from kube_vitals.model.objects import Selector
 from kube_vitals.model.resources import PODS, ObjectRef, ResourceType
 from kube_vitals.model.text import shortened
@@ -151,7 +152,7 @@ class WorkloadRecord(NamedTuple):
             # Sidecars are the smaller ones. One container with no limit may be the controller, so then none is known.
             memory_limit=max(filter(None, limits)) if limits and all(limits) else pod_limit,
             annotated="true" in (meta.annotations.controller, pod_meta.annotations.controller),
-            ignored="true" in (meta.annotations.ignore, pod_meta.annotations.ignore),
+            ignored=is_ignored(meta.annotations.ignore) or is_ignored(pod_meta.annotations.ignore),
         )
 
     def owns(self, pod: PodObject) -> bool:

@@ -24,7 +24,7 @@ async function copy(button) {
 
 // Each of these notes something about the page, and returns a function that restores it.
 function rememberScroll() {
-  const visible = all("details, tr[id], section, figure").filter((each) => {
+  const visible = all("details, article[id], tr[id], section, figure").filter((each) => {
     const box = each.getBoundingClientRect();
     return box.bottom > 0 && box.top < innerHeight;
   });
@@ -50,6 +50,8 @@ function rememberOpenRows() {
     for (const [row, place] of open) {
       if (!byId(row.id)) {
         row.classList.add("gone");
+        row.classList.remove("edge-critical", "edge-warning", "edge-info");
+        for (const badge of all(".badge", row)) Object.assign(badge, { className: "badge muted", textContent: "unlisted" });
         byId("rows").insertBefore(row, byId("rows").children[place] ?? null);
       }
       byId(row.id).open = true;
@@ -57,8 +59,27 @@ function rememberOpenRows() {
   };
 }
 
+// The same words are selected again, if they are still there.
+function rememberSelection() {
+  const selection = getSelection();
+  const start = selection.isCollapsed ? null : selection.getRangeAt(0).commonAncestorContainer;
+  const holder = (start instanceof Element ? start : start?.parentElement)?.closest("[data-live] [id], [data-live]");
+  const words = holder && selection.getRangeAt(0).toString();
+  return () => {
+    const fresh = words && byId(holder.id);
+    const from = fresh ? fresh.textContent.indexOf(words) : -1;
+    if (from >= 0) selection.setBaseAndExtent(...textAt(fresh, from), ...textAt(fresh, from + words.length));
+  };
+}
+
+function textAt(holder, offset) {
+  const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode().length < offset) offset -= texts.currentNode.length;
+  return [texts.currentNode, offset];
+}
+
 function show(fresh) {
-  const restorers = [rememberOpenRows(), showButtons, rememberFocus(), rememberScroll()];
+  const restorers = [rememberOpenRows(), showButtons, rememberFocus(), rememberSelection(), rememberScroll()];
   for (const region of all("[data-live]")) region.replaceWith(fresh.getElementById(region.id));
   document.title = fresh.title;
   for (const restore of restorers) restore();
@@ -76,9 +97,10 @@ async function refresh() {
     const answer = await fetch(location.href, { signal: AbortSignal.timeout(REFRESH_MS) });
     const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!all("[data-live]").every((region) => fresh.getElementById(region.id))) throw new Error(`HTTP ${answer.status}`);
+    // The next refresh will do, if the reader is just now dragging out a selection.
+    if (document.querySelector("[data-live]:active")) return;
+    show(fresh);
     warn("");
-    // Replacing text would undo a selection that is about to be copied.
-    if (getSelection().isCollapsed) show(fresh);
   } catch (error) {
     warn(`The exporter does not answer (${error.message}). This page is from ${byId("time").textContent}.`);
     document.title = "Out of date · kube-vitals";
@@ -94,6 +116,8 @@ document.addEventListener("keydown", (event) => {
     byId("search").focus();
   }
 });
+// Going back restores what was typed, although the list is that of the earlier address.
+addEventListener("pageshow", () => document.forms[0]?.reset());
 showButtons();
 if (pause) {
   pause.addEventListener("click", () => {

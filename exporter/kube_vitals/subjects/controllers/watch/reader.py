@@ -53,7 +53,7 @@ class Reader:
         if type_ == PODS:
             pods = self._pods
             return Share(
-                MarkerCodec(marker, pods.annotated, terminating=terminating), [Relay(pods.listed, pods.changed)]
+                MarkerCodec(marker, pods.annotated, terminating=terminating), [Relay(self._pods_listed, pods.changed)]
             )
         if kind := _KINDS.get(type_):
             workloads = self._workloads
@@ -123,6 +123,13 @@ class Reader:
         for namespace in grown:
             self._workloads.search(namespace)
         return bool(grown)
+
+    def _pods_listed(self) -> None:
+        self._pods.listed()
+        # The pods' watch lists again when the date passes until which their template is ignored.
+        for (namespace, kind, name), controller in self._signal.directory.known.items():
+            if controller.record.ignored and kind in REPLICATED:
+                self._workloads.changed(kind, (namespace, name))
 
     def _doubt(self, type_: ResourceType) -> None:
         """An object that went during a gap in the watch got no event."""
