@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -5,7 +6,9 @@ import pytest
 from kube_vitals import __version__, cli, flags
 from kube_vitals.model import text
 from kube_vitals.model.resources import ResourceType, ServedType
+from kube_vitals.outputs.selection import is_called
 from kube_vitals.settings import Address, Settings
+from kube_vitals.subjects.controllers.workloads import WorkloadId
 
 
 def settings(*arguments):
@@ -85,7 +88,9 @@ def test_type_selection(arguments, selected):
         (["serve", "--informer.expect=Deployment"], "not a type"),
         (["serve", "--no-collector.webhooks", "--webhook.probe-tls"], "no effect"),
         (["serve", "--kubeconfig=/no/such/file"], "/no/such/file"),
-        (["check", "-o", "yaml"], "invalid choice"),
+        (["check", "-o", "wide"], "invalid choice"),
+        (["check", "--as-group=devs"], "needs --as"),
+        (["check", "-n", "Shop!"], "not a namespace's name"),
     ],
 )
 def test_a_wrong_flag_is_one_line_that_names_the_cause(main, arguments, cause):
@@ -94,8 +99,36 @@ def test_a_wrong_flag_is_one_line_that_names_the_cause(main, arguments, cause):
     assert cause in err
 
 
-def test_version(main):
-    assert main("--version") == (0, f"kube-vitals {__version__}\n", "")
+@pytest.mark.parametrize("spelling", ["--version", "version"])
+def test_version(main, spelling):
+    assert main(spelling) == (0, f"kube-vitals {__version__}\n", "")
+
+
+def test_bash_completes_commands_and_flags(main):
+    _, script, _ = main("completion", "bash")
+    complete = "$(complete -p kube-vitals | awk '{print $(NF-1)}')"
+    for words, expected in (("contr", "controllers"), ("check --excl", "--exclude")):
+        typed = (
+            f'COMP_WORDS=(kube-vitals {words}); COMP_CWORD={len(words.split())}; {complete}; echo "${{COMPREPLY[@]}}"'
+        )
+        assert subprocess.check_output(["bash", "-c", f"{script}\n{typed}"], text=True).split() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "namespace", "fits"),
+    [
+        ("acme", "", True),
+        ("deploy/acme", "ops", True),
+        ("deployments.apps/acme", "", True),
+        ("ops/acme", "", True),
+        (None, "ops", True),
+        ("sts/acme", "", False),
+        ("acme", "shop", False),
+        ("acm", "", False),
+    ],
+)
+def test_a_controller_is_named_as_in_kubectl(wanted, namespace, fits):
+    assert is_called(WorkloadId(namespace="ops", kind="Deployment", name="acme"), wanted, namespace) == fits
 
 
 @pytest.mark.parametrize(

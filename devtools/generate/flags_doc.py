@@ -36,9 +36,9 @@ def _shared(command: argparse.ArgumentParser, listed: set[str]) -> str:
     dests = {action.dest for action in command._actions} & listed
     if "namespaces" in dests:
         return " It also takes the flags of `serve`, except `--web.*`, `--audit.*` and `--owner-labels`."
-    return " It also takes `--kubeconfig` and `--context`." * ("context" in dests)
+    return " It also takes `--kubeconfig`, `--context`, `--as` and `--as-group`." * ("context" in dests)
 
 
 def _usage(action: argparse.Action) -> str:
     value = "|".join(action.choices) if action.choices else action.metavar
-    return "=".join(map(str, filter(None, [*action.option_strings[-1:], value])))
+    return "=".join(map(str, filter(None, [", ".join(action.option_strings), value])))

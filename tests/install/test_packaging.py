@@ -15,7 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from lab import manifests
+from lab import manifests, programs
 from lab.api import fetch
 from lab.exporter import Scrape
 from lab.helm import ROOT
@@ -102,7 +102,9 @@ def test_an_installed_copy_serves_and_checks(cluster, stuck, source, tmp_path, m
         assert b'id="kubevitalsleaseexpired"' in fetch(f"http://{address}/runbooks")
         assert server.terminate() == 0
 
-    check = subprocess.run([command, "check", "--duration=3s", "--stuck-after=1s"], capture_output=True, text=True)
+    as_plugin = [programs.find("kubectl"), "vitals", "check", "--duration=3s", "--stuck-after=1s"]
+    monkeypatch.setenv("PATH", str(command.parent))
+    check = subprocess.run(as_plugin, capture_output=True, text=True)
     assert (check.returncode, stuck in check.stdout) == (1, True), check.stderr
 
 

@@ -1,15 +1,19 @@
 """`kube-vitals check` in a terminal, and the status page in a browser."""
 
+import re
 import shlex
 import subprocess
+import time
 
 import pytest
+import yaml
 
 from lab import browser, manifests, programs
 from lab.exporter import run
 from lab.leader import Leader
 from lab.process import free_port
-from tests.support import HOLD, check, has_causes, reading, stuck_config_map, wait_for_finding
+from lab.waiting import wait_for
+from tests.support import HOLD, check, findings, has_causes, reading, stuck_config_map, wait_for_finding
 
 # RBAC objects may be called almost anything.
 HOSTILE_NAME = "--all; $(touch pwned) '<img src=x onerror=alert(1)>' [bold red]"
@@ -98,6 +102,42 @@ def test_a_filter_decides_the_exit_status_and_the_json(cluster, troubled):
     assert {each["incident"] for each in report["findings"]} == {"leases/default/hostile", "services/default/gone"}
     status, report = check(cluster.admin_kubeconfig, "--severity=critical", "--incident=leases/*")
     assert (status, report["findings"]) == (0, [])
+
+
+def test_a_namespace_shows_its_incidents_with_their_causes_and_one_can_be_excluded(cluster, troubled):
+    flags = f"--kubeconfig={cluster.admin_kubeconfig}", "--duration=1s", "--stuck-after=0"
+    report = yaml.safe_load(run("check", *flags, "-n", "shop", "-o", "yaml").stdout)
+    assert [each["name"] for each in report["incidents"]] == ["services/default/gone"]
+    assert report["cluster"]["server"].startswith("https://127.0.0.1") and report["version"] and report["time"]
+    done = run("check", *flags, "-A", "--exclude=services/*", "--incident=services/default/gon")
+    assert done.returncode == 0
+    assert "No incident is called services/default/gon." in done.stdout and "services/default/gone" in done.stdout
+
+
+def test_it_sees_what_the_impersonated_user_would(cluster):
+    status, report = check(cluster.admin_kubeconfig, "--as=nobody", "--as-group=system:authenticated")
+    assert status == 2
+    assert "leases.coordination.k8s.io" in {gap["what"] for gap in report["not_covered"]}
+
+
+def test_an_accepted_problem_is_listed_and_returns_at_its_date(cluster, exporter, namespace):
+    until = manifests.timestamp(time.time() + 10, whole=True)
+    for name, value in (("accepted", f"{until} ticket 12"), ("misspelt", "tomorrow")):
+        stuck_config_map(cluster, name, namespace, f"{HOLD}-{name}", annotations={"kube-vitals/ignore": value})
+    wait_for_finding(exporter, "finalizer_stuck", "misspelt")
+    report = exporter.report()
+    assert [(each["object"]["name"], each["until"], each["reason"]) for each in report["ignored"]] == [
+        ("accepted", until, "ticket 12")
+    ]
+    assert not findings(report, "finalizer_stuck", "accepted")
+    assert f"has no effect on configmaps {namespace}/misspelt" in str(report["notes"])
+    wait_for_finding(exporter, "finalizer_stuck", "accepted")
+    assert exporter.report()["ignored"] == []
+
+    wait_for(lambda: re.search("incident opened.*hold-accepted", exporter.output()), "the start to be logged")
+    cluster.api.let_go(manifests.config_map("accepted", namespace))
+    wait_for(lambda: re.search("incident ended.*hold-accepted", exporter.output()), "the end to be logged")
+    assert f"finalizers/{HOLD}-accepted" in [each["name"] for each in exporter.report()["past_incidents"]]
 
 
 def test_the_pages_show_the_same_findings_in_a_browser(exporter, troubled):

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives import serialization
 from kube_vitals.model.errors import UsageError
 from kube_vitals.serving import listener
 from kube_vitals.serving.config import WebConfig
+from kube_vitals.serving.guard import is_trusted
 from kube_vitals.serving.listener import listen
 from kube_vitals.settings import Address
 from lab.pki import Authority
@@ -61,6 +62,7 @@ class Site:
     async def start(self, content=None, host="127.0.0.1"):
         async def answer(request):
             await asyncio.sleep(float(request.query.get("wait", 0)))
+            self.trusted = is_trusted(request)
             return web.Response(text="ok")
 
         app = web.Application()
@@ -314,3 +316,23 @@ def test_shutdown_does_not_wait_for_a_slow_request(run, site):
     started = time.monotonic()
     assert run(stop_meanwhile()) == REFUSED
     assert time.monotonic() - started < 20
+
+
+@pytest.mark.parametrize(
+    ("content", "trusted"),
+    [
+        ({"tls_server_config": TLS}, False),
+        ({"tls_server_config": TLS} | USERS, True),
+        ({"tls_server_config": MUTUAL}, True),
+    ],
+)
+def test_a_password_or_a_client_certificate_is_a_login(run, site, monkeypatch, content, trusted):
+    real = web.BaseRequest.get_extra_info
+
+    def on_a_pods_address(request, name, default=None):
+        return ("10.244.0.7", 8080) if name == "sockname" else real(request, name, default)
+
+    monkeypatch.setattr(web.BaseRequest, "get_extra_info", on_a_pods_address)
+    run(site.start(content))
+    assert run(site.get(tls=site.client(CA.issue("prometheus")), login=LOGIN)) == 200
+    assert site.trusted == trusted

@@ -25,7 +25,7 @@ def held_up(group: Group, graph: CauseGraph) -> list[HeldUp]:
     found = []
     for (effect, type_), members in alike.items():
         first, objects = next(iter(members.values())), sum(member.objects for member in members.values())
-        name = first.qualifier if effect == "webhook" else first.object.name
+        name = first.qualifier if effect == "webhook" else first.called or first.object.name
         found.append(HeldUp(effect, objects, type_, name if objects == 1 else ""))
     return sorted(found, key=lambda each: (_ORDER.index(each.effect), -each.objects, each.type or ()))[:_MOST_EFFECTS]
 

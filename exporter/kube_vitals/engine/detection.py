@@ -46,6 +46,8 @@ class Detection(Generic[T]):
     # With the kind, these two make its id. The subject is the object, unless that only stands for many.
     subject: ObjectRef | None = None
     qualifier: str = ""
+    # What people call it, where that is not its object's name.
+    called: str = ""
     # The incident's name if it is a root, where that is not its subject's: what one person would fix.
     group: str = ""
     # Not worth reporting unless a link brings it in.

@@ -47,6 +47,11 @@ class Site:
 
         self._run(act())
 
+    def tick(self, seconds=5):
+        """As the history's timer does."""
+        self._world.clock.advance(seconds)
+        self.change(self._collector.latest.advance_history)
+
     def get(self, path, status=200):
         try:
             answer = urlopen(self.url + path, timeout=120)
@@ -61,7 +66,8 @@ class Site:
 
     async def _start(self):
         vitals = self._world.vitals
-        app = application(vitals, VitalsCollector(vitals, Activity({}, {}, lambda: 0)))
+        self._collector = VitalsCollector(vitals, Activity({}, {}, lambda: 0))
+        app = application(vitals, self._collector)
 
         @web.middleware
         async def strip_prefix(request, handler):

@@ -1,5 +1,7 @@
 """The pages in a real Chromium, under a path prefix."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,6 +9,9 @@ from lab import browser
 from lab.waiting import wait_for
 from tests.operators import FakeOperator
 from tests.outputs.pages.site import HOSTILE, Site
+from tests.subjects.webhooks.test_admission import block_a_workload
+from tests.subjects.webhooks.test_webhooks import configure
+from tests.world import World
 
 expect.set_options(timeout=30_000)
 
@@ -15,6 +20,11 @@ expect.set_options(timeout=30_000)
 def chromium():
     with browser.launched() as launched:
         yield launched
+
+
+@pytest.fixture
+def world(clock):
+    return World(clock)
 
 
 @pytest.fixture
@@ -96,6 +106,7 @@ def test_a_refresh_keeps_the_readers_place(world, site, page):
     site.change(lambda: world.cache_of("configmaps").items.pop(("shop", "c20")))
     page.clock.run_for(10_000)
     expect(page.locator("details.gone")).to_contain_text("shop/c20")
+    expect(page.locator("details.gone .badge.warning")).to_have_count(0)
 
 
 def test_a_page_whose_exporter_has_gone_says_so(site, page):
@@ -119,3 +130,108 @@ def test_it_reads_and_filters_without_javascript_and_in_the_dark(world, site, ch
         expect(page.locator("code")).to_be_visible()
         expect(page.get_by_role("button", name="Copy")).to_have_count(0)
         expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+
+
+def refresh(site, page, change):
+    site.tick(0)
+    site.change(change)
+    site.tick()
+    page.clock.run_for(10_000)
+
+
+def test_selected_text_neither_stops_the_refresh_nor_is_lost(world, site, page):
+    stuck(world, "cart")
+    page.goto(f"{site.url}/incidents/finalizers/example.com/cart")
+    page.locator("code").select_text()
+    command = page.evaluate("getSelection().toString()")
+    refresh(site, page, world.cache_of("configmaps").items.clear)
+    expect(page.locator("h1")).to_have_text("This incident is over.")
+    assert page.evaluate("getSelection().toString()") == command
+
+
+def test_an_incident_that_ends_keeps_its_root_its_evidence_and_the_readers_place(world, site, page):
+    operator = FakeOperator(world)
+    locks = [world.lock(f"ops/leader-{number}", holder=f"{operator.pod_name}_1", age=25) for number in range(6)]
+    operator.crash_loop(reason="OOMKilled")
+    page.goto(f"{site.url}/incidents/deployments/ops/acme")
+    root = page.locator("h1").inner_text()
+    assert re.search(r"For \w+\. Holds up", page.locator("#incident").inner_text())
+    link = page.locator("article article").nth(3).get_by_role("link", name="Runbook")
+    link.focus()
+    top = link.bounding_box()["y"]
+
+    # The root recovers first, and its locks a moment later.
+    refresh(site, page, lambda: operator.has(operator.pod(running_for=1)))
+    refresh(site, page, lambda: [lock.renew(every=0.1) for lock in locks] and operator.has(operator.pod()))
+    expect(page.locator("h1")).to_have_text("This incident is over.")
+    expect(page.locator("#incident b")).to_contain_text(root)
+    expect(link).to_be_focused()
+    assert link.bounding_box()["y"] == pytest.approx(top, abs=2)
+    expect(page.locator("#incident .badge.warning")).to_have_count(0)
+
+
+def test_the_end_of_a_webhook_is_not_green_while_a_workload_still_waits(world, site, page):
+    configure(world)
+    block_a_workload(world)
+    page.goto(f"{site.url}/incidents/{world.report()['incidents'][0]['name']}")
+    refresh(site, page, world.webhook_signal.admission["validating"].items.clear)
+    expect(page.locator("h1.warning")).to_contain_text("1 workload that it blocked still has no new pod")
+    expect(page.locator("main")).to_contain_text("17 minutes")
+    expect(page.locator("#waiting code")).to_contain_text("kubectl annotate replicasets.apps/web -n shop")
+
+
+def test_previous_leads_back_by_a_whole_page(world, site, page):
+    for number in range(60):
+        stuck(world, f"c{number:02}")
+    page.goto(f"{site.url}/")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#pager")).to_contain_text("51 to 60 of 60")
+    page.get_by_role("link", name="Previous").click()
+    expect(page.locator("#pager")).to_contain_text("1 to 50 of 60")
+
+
+def test_filters_forgive_and_going_back_empties_them(world, site, page):
+    world.terminating("configmaps", "payments-eu", "cart", "example.com/hold")
+    configure(world, name="config-of-the-mesh")
+    block_a_workload(world)
+    world.lock("ops/the-lock", holder=f"{FakeOperator(world).pod_name}_1")
+    FakeOperator(world, "ops/other")
+    for path, label, typed, rows in (
+        ("/", "Namespace", "Payments", "details"),
+        ("/", "Search", "CONFIG-OF", "details"),
+        ("/controllers", "Search", "the-lock", "tbody tr"),
+    ):
+        page.goto(site.url + path)
+        page.get_by_label(label).fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator(rows)).to_have_count(1)
+        page.go_back()
+        expect(page.locator(rows)).to_have_count(2)
+        expect(page.get_by_label(label)).to_have_value("")
+
+
+def test_on_a_phone_tables_fit_words_stay_whole_and_the_banner_is_in_view(world, site, page):
+    page.goto(f"{site.url}/runbooks")
+    assert max(page.locator("table").evaluate_all("all => all.map(one => one.getBoundingClientRect().right)")) <= 375
+    assert set(page.locator("header nav a").evaluate_all("all => all.map(one => one.offsetHeight < 2 * 24)")) == {True}
+    for number in range(30):
+        stuck(world, f"c{number:02}")
+    page.goto(f"{site.url}/")
+    page.locator("summary").last.click()
+    assert min(map(page.get_by_role("button", name="Copy").last.bounding_box().get, ("width", "height"))) >= 44
+    site.stop_answering()
+    page.clock.run_for(10_000)
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(("path", "status"), [("/no/such/page", 404), ("/?severity=grave", 400)])
+def test_a_bad_address_leads_back(site, page, path, status):
+    assert page.goto(site.url + path).status == status
+    page.get_by_role("link", name="current incidents").click()
+    expect(page).to_have_url(f"{site.url}/")
+
+
+def test_a_controllers_page_names_what_was_not_seen(world, site, page):
+    FakeOperator(world)
+    page.goto(f"{site.url}/controllers/ops/Deployment/acme")
+    expect(page.locator("#facts")).to_contain_text("no load was seen")

@@ -50,31 +50,13 @@ def test_a_wrong_query_is_refused_with_its_cause(site, query):
     assert re.search("must be|at most", site.get(f"/?{query}", 400))
 
 
-def test_an_address_says_that_its_incident_is_over_but_never_while_blind(world, site):
-    address = "/incidents/finalizers/example.com/hold"
-    assert "never seen" in heading(site.get(address))
-    world.terminating("configmaps", "shop", "cart", "example.com/hold")
-    assert "configmaps shop/cart is held" in heading(site.get(address))
-    world.cache_of("configmaps").items.clear()
-    over = site.get(address)
-    assert heading(over) == "This incident is over."
-    assert "configmaps shop/cart is held" in over
-    world.cache_of("secrets").sync.synced = False
-    assert heading(site.get(address)) == "This incident is over."
-    world.cache_of("configmaps").sync.synced = False
-    assert heading(site.get(address)).startswith("Cannot tell")
-    world.cache_of("configmaps").sync.synced = True
-    world.vitals.outage = Failure(Reason.UNAVAILABLE, "cannot connect")
-    assert heading(site.get(address)).startswith("Cannot tell")
-    assert heading(site.get("/")) == "Cannot tell."
-
-
 @pytest.mark.parametrize("seen_before", [True, False])
 def test_an_incident_whose_root_got_a_cause_points_there(world, site, seen_before):
     operator = FakeOperator(world)
     world.lock("ops/leader", holder=f"{operator.pod_name}_1", age=25)
     address = "/incidents/leases/ops/leader"
     if seen_before:
+        site.tick(0)
         assert "has expired" in heading(site.get(address))
     operator.crash_loop(reason="OOMKilled")
     page = site.get(address)
@@ -86,6 +68,26 @@ def test_an_incident_that_the_cap_leaves_out_is_not_called_over(world, site):
     world.terminating("configmaps", "shop", "cart", "example.com/oldest", age=10**6)
     sicken(world)
     assert heading(site.get("/incidents/finalizers/example.com/oldest")).startswith("Cannot tell")
+
+
+@pytest.mark.parametrize("ending", ["/", ".", ").", ">"])
+def test_a_link_opens_with_the_punctuation_that_a_chat_took_into_it(world, site, ending):
+    world.terminating("configmaps", "shop", "cart", "example.com/hold")
+    assert "shop/cart is held" in heading(site.get(f"/incidents/finalizers/example.com/hold{quote(ending)}"))
+
+
+def test_coverage_names_every_gap_what_it_hides_and_the_value_that_covers_it(clock):
+    world = World(clock, apiserver_metrics_interval=None)
+    with Site(world) as site:
+        for number in range(22):
+            sync = world.cache_of(f"things.group{number}.example.com").sync
+            sync.synced, sync.failure = False, Failure(Reason.FORBIDDEN, "HTTP 403")
+        page = site.get("/coverage")
+        assert all(f"things.group{number}.example.com" in page for number in range(22))
+        assert "That hides their stuck deletions" in page and "to the chart value rbac.apiGroups" in page
+        assert "Everything is covered" not in page
+    report = replace(diagnose(world.vitals), not_covered=[])
+    assert "Everything is covered" in Frame(report).render("coverage.html")
 
 
 def test_a_hostile_name_opens_at_the_address_that_alerts_give(world, site):

@@ -28,7 +28,7 @@ def test_a_stream_shows_while_it_loads_and_then_has_the_servers_own_time(world):
     world.run(10)
     world.stream(11, 15.3)
     assert world.states_until(20) == [None, "loading"]
-    assert world.report()["notes"] == [f"{USER} has been loading secrets for 9s."]
+    assert world.report()["notes"] == ["Deployment apps/operator has been loading secrets for 9s."]
     assert not world.kinds_until(200)
     assert (world.state().synced, world.state().syncs, world.state().duration) == (True, 1, pytest.approx(15.3))
     assert world.scrape().value("informer_synced", source="inflight", controller=USER, resource="secrets") == 1

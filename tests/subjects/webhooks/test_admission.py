@@ -71,17 +71,21 @@ def test_a_webhook_that_has_recovered_no_longer_blocks(world, clock):
     assert kinds(world) == ["webhook_errors"]
 
 
-def test_a_webhook_that_was_seen_to_be_removed_blocks_nothing(world, clock):
+def block_a_workload(world):
     signal = world.webhook_signal
-    configure(world)
     world.server_metrics(counters(blocked=2))
     event = admission.event(manifests.manifest("apps/v1", "ReplicaSet", "web", "shop"), "FailedCreate", "")
-    when = manifests.timestamp(clock.now(), whole=True)
+    when = manifests.timestamp(world.clock.now(), whole=True)
     event |= {"message": f'failed calling webhook "{NAME}"', "firstTimestamp": when, "lastTimestamp": when}
     signal.workloads.events[""].items["shop", "web"] = FailedCreate.of(decoded(event, Event))
     signal.note_problems()
+
+
+def test_a_webhook_that_was_seen_to_be_removed_blocks_nothing(world):
+    configure(world)
+    block_a_workload(world)
     assert "workload_blocked" in kinds(world)
-    signal.admission["validating"].items.clear()
+    world.webhook_signal.admission["validating"].items.clear()
     assert kinds(world) == []
 
 

@@ -129,7 +129,10 @@ def test_a_configuration_left_behind_is_named_and_then_what_it_blocks(cluster, e
     founding.deploy_behind_orphaned_webhook(cluster)
     exporter.expect("webhook_blocked_workloads", 1, namespace="payments", **labels)
     (replica_set,) = cluster.api.request("/apis/apps/v1/namespaces/payments/replicasets")["items"]
-    assert causes(wait_for_finding(exporter, "workload_blocked", replica_set["metadata"]["name"])) == ["mesh-injector"]
+    by_owner = f"deployments.apps payments/{replica_set['metadata']['ownerReferences'][0]['name']} cannot create pods"
+    name = replica_set["metadata"]["name"]
+    blocked = wait_for_finding(exporter, "workload_blocked", name, lambda found: found["summary"] == by_owner)
+    assert causes(blocked) == ["mesh-injector"]
 
     # A paused controller stands for one deep in back-off: no more errors, and still no pods.
     with controller_manager.paused():

@@ -31,15 +31,17 @@ def not_syncing(survey: Survey, row: InformerRow) -> Words:
         advice = f"Give the controller more memory or start-up time, or {loading_less(row.type)}."
     if row.source == "self" and row.type in survey.of(TypeSignal).expected:
         evidence.append("--informer.expect names this type")
-    return Words(f"{_whose(row)} {row.type} {trouble}", _next_step(survey, row), evidence + _bulk(survey, row), advice)
+    return Words(
+        f"{_whose(survey, row)} {row.type} {trouble}", _next_step(survey, row), evidence + _bulk(survey, row), advice
+    )
 
 
 def slow(survey: Survey, row: InformerRow) -> Words:
     took = text.duration(row.state.duration or 0)
-    summary = f"{_whose(row)} {row.type} took {took} to sync"
+    summary = f"{_whose(survey, row)} {row.type} took {took} to sync"
     evidence = ["a start-up or liveness probe may end a controller that waits this long", *_bulk(survey, row)]
     if row.source == "inflight" and survey.once(_streaming).get((row.controller, row.type)) is False:
-        summary = f"{_whose(row)} {row.type} likely took {took} to sync, or else gave up then"
+        summary = f"{_whose(survey, row)} {row.type} likely took {took} to sync, or else gave up then"
         evidence.append("a classic list that its client gives up looks complete from outside, until it is begun again")
     advice = f"Allow for that time in a startup probe, or {loading_less(row.type)}."
     return Words(summary, _next_step(survey, row), evidence, advice)
@@ -69,8 +71,11 @@ def _unfinished(struggle: Struggle | None, now: float) -> tuple[str, list[str]]:
     return "never finishes loading", [f"{seen}, incomplete", doubt]
 
 
-def _whose(row: InformerRow) -> str:
-    return OWN_SOURCES.get(row.source) or f"{row.controller}'s informer on"
+def _whose(survey: Survey, row: InformerRow) -> str:
+    return (
+        OWN_SOURCES.get(row.source)
+        or f"{Accounts(survey.get(ControllerSignal), None).name(row.controller)}'s informer on"
+    )
 
 
 def _bulk(survey: Survey, row: InformerRow) -> list[str]:

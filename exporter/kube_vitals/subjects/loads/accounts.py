@@ -46,6 +46,11 @@ class Accounts:
             return [one for one in self._signal.controllers() if f"system:{one.record.component}" == user]
         return self._signal.of_user(user) if self._signal else ()
 
+    def name(self, user: str) -> str:
+        """Its workload, if it has just one."""
+        controllers = self.controllers(user)
+        return str(controllers[0].workload) if len(controllers) == 1 else user
+
     def lives(self, user: str) -> Sequence[Life] | None:
         """None unless all of its controllers' pods are known. Pods in deletion and parked workloads have none."""
         controllers = self.controllers(user)

@@ -10,7 +10,9 @@ from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.findings import verdicts
 from kube_vitals.subjects.controllers.health import State
+from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.loads import kinds
+from kube_vitals.subjects.loads.accounts import Accounts
 from kube_vitals.subjects.loads.memory import ControllerLoad, controller_loads, needed_for
 from kube_vitals.subjects.loads.state import LoadSignal, Struggle
 from kube_vitals.subjects.types.findings import bulk_by_type, large_type, loading_less
@@ -41,9 +43,12 @@ def loads_under_way(survey: Survey) -> Iterator[Note]:
         for (user, type_), struggle in survey.once(struggles).items()
         if not struggle.unfinished and (loading := [attempt for attempt in struggle.loading if not attempt.ended])
     )
+    accounts = Accounts(survey.get(ControllerSignal), None)
     for began, user, type_ in running[:_MOST_NOTES]:
         if survey.now - began >= _WORTH_A_NOTE_AFTER:
-            yield Note(f"{user} has been loading {type_} for {text.duration(round(survey.now - began))}.")
+            yield Note(
+                f"{accounts.name(user)} has been loading {type_} for {text.duration(round(survey.now - began))}."
+            )
 
 
 DETECTORS = (tight_memory, loads_under_way)

@@ -9,8 +9,7 @@ from kube_vitals.engine.gaps import listing
 from kube_vitals.model import text
 from kube_vitals.subjects.policies import kinds
 from kube_vitals.subjects.policies.state import BrokenBinding, PolicySignal
-from kube_vitals.subjects.webhooks.kinds import WORKLOAD_BLOCKED
-from kube_vitals.subjects.webhooks.wording import of_workload
+from kube_vitals.subjects.webhooks.findings import blocked_workload
 from kube_vitals.subjects.webhooks.workloads import FailedCreate
 
 # These are mended in the policy, for all its bindings at once.
@@ -47,8 +46,7 @@ def broken_bindings(survey: Survey) -> Iterator[Detection[BrokenBinding]]:
 
 def blocked_workloads(survey: Survey) -> Iterator[Detection[FailedCreate]]:
     for failure in {failure for broken in survey.once(_broken) for failure in broken.blocked}:
-        words = partial(of_workload, survey, failure)
-        yield Detection(WORKLOAD_BLOCKED, failure.workload, failure, words, failure.first, latest=survey.now)
+        yield blocked_workload(survey, failure)
 
 
 DETECTORS = (broken_bindings, blocked_workloads)

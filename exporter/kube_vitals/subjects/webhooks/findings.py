@@ -116,9 +116,16 @@ def expiring_authorities(survey: Survey) -> Iterator[Detection[WebhookVerdict]]:
 def blocked_workloads(survey: Survey) -> Iterator[Detection[FailedCreate]]:
     for assessment in survey.once(_assessments):
         for failure in assessment.blocked:
-            words = partial(wording.of_workload, survey, failure)
-            # One Event can span several outages.
-            yield Detection(kinds.WORKLOAD_BLOCKED, failure.workload, failure, words, failure.first, latest=survey.now)
+            yield blocked_workload(survey, failure)
+
+
+def blocked_workload(survey: Survey, failure: FailedCreate) -> Detection[FailedCreate]:
+    known_as = survey.of(WebhookSignal).workloads.known_as(failure.workload)
+    words = partial(wording.of_workload, survey, failure, known_as)
+    # One Event can span several outages.
+    return Detection(
+        kinds.WORKLOAD_BLOCKED, failure.workload, failure, words, failure.first, latest=survey.now, called=known_as.name
+    )
 
 
 DETECTORS = (failing_webhooks, expiring_authorities, blocked_workloads)

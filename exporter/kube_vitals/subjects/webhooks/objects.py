@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from kube_vitals.model.objects import Annotations, Condition, FullMeta, Object, Schema, Selector
+from kube_vitals.model.objects import Annotations, Condition, FullMeta, Meta, Object, Owner, Schema, Selector
 
 
 class Rule(Schema, frozen=True):
@@ -126,11 +126,24 @@ class WorkloadStatus(Schema, frozen=True):
     conditions: tuple[Condition, ...] = ()
 
 
+class _NamedOwner(Owner, frozen=True):
+    name: str = ""
+
+
+class _WorkloadMeta(Meta, frozen=True):
+    owner_references: tuple[_NamedOwner, ...] = ()
+
+
 class Workload(Object, frozen=True):
     """A ReplicaSet, ReplicationController, StatefulSet, DaemonSet or Job."""
 
+    metadata: _WorkloadMeta = _WorkloadMeta()
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
+
+    @property
+    def deployment(self) -> str:
+        return next((owner.name for owner in self.metadata.owner_references if owner.kind == "Deployment"), "")
 
     def lacks_pods(self) -> bool:
         if self.spec.replicas is not None:

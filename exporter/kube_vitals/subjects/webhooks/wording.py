@@ -9,7 +9,7 @@ from kube_vitals.engine.detection import Survey, Words
 from kube_vitals.engine.gaps import listing
 from kube_vitals.engine.kind import Kind
 from kube_vitals.model import text
-from kube_vitals.model.resources import ENDPOINT_SLICES, SERVICES
+from kube_vitals.model.resources import ENDPOINT_SLICES, SERVICES, ObjectRef
 from kube_vitals.subjects.webhooks import kinds
 from kube_vitals.subjects.webhooks.assessment import WebhookAssessment
 from kube_vitals.subjects.webhooks.calls import OUTCOMES, Calls
@@ -115,9 +115,9 @@ def of_expiring_ca(survey: Survey, webhook: Webhook, expiry: float) -> Words:
     return Words(summary, survey.kubectl.describe(webhook.ref), evidence, _ADVICE["ca_expired"])
 
 
-def of_workload(survey: Survey, failure: FailedCreate) -> Words:
+def of_workload(survey: Survey, failure: FailedCreate, known_as: ObjectRef) -> Words:
     return Words(
-        f"{failure.workload} cannot {'get pods scheduled' if failure.scheduling else 'create pods'}",
+        f"{known_as} cannot {'get pods scheduled' if failure.scheduling else 'create pods'}",
         survey.kubectl.describe(failure.workload),
         [text.quoted(failure.message)],
     )

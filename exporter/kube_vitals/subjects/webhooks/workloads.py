@@ -108,6 +108,7 @@ class Workloads:
         self.unscheduled: list[FailedCreate] = []
         # Workload -> (the failure that it was read for, whether it still lacked pods or why that is not known).
         self._reads: dict[ObjectRef, tuple[FailedCreate, bool | Failure]] = {}
+        self._deployments: dict[ObjectRef, str] = {}
 
     def suspects(self) -> list[FailedCreate]:
         """The last failure of each workload, if admission may have caused it and no read shows it to be over."""
@@ -126,8 +127,14 @@ class Workloads:
     def unread(self) -> dict[ObjectRef, Failure]:
         return {ref: outcome for ref, (_, outcome) in self._reads.items() if isinstance(outcome, Failure)}
 
-    def note_read(self, failure: FailedCreate, *, lacks_pods: bool) -> None:
+    def note_read(self, failure: FailedCreate, *, lacks_pods: bool, deployment: str = "") -> None:
         self._reads[failure.workload] = failure, lacks_pods
+        self._deployments[failure.workload] = deployment
+
+    def known_as(self, workload: ObjectRef) -> ObjectRef:
+        """People know a ReplicaSet by its Deployment."""
+        name = self._deployments.get(workload)
+        return ResourceType("apps", "deployments").ref(workload.namespace, name) if name else workload
 
     def note_failed_read(self, failure: FailedCreate, why: Failure) -> None:
         """What an earlier read showed no longer stands, so the Event's age decides."""
@@ -136,6 +143,7 @@ class Workloads:
     def forget_old_reads(self) -> None:
         latest = self._latest()
         self._reads = {ref: read for ref, read in self._reads.items() if latest.get(ref) == read[0]}
+        self._deployments = {ref: name for ref, name in self._deployments.items() if ref in latest}
 
     def _latest(self) -> dict[ObjectRef, FailedCreate]:
         latest: dict[ObjectRef, FailedCreate] = {}

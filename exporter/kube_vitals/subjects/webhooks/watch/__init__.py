@@ -26,7 +26,7 @@ _WORKLOAD_ROUND = 5.0
 _WORKLOAD_READS_PER_ROUND = 10
 _SERVICE_CODEC = Codec(Service, lambda service: service)
 _SLICE_CODEC = Codec(EndpointSlice, served_ports)
-_WORKLOAD_CODEC = Codec(Workload, lambda workload: workload.lacks_pods() and not workload.metadata.ignored)
+_WORKLOAD_CODEC = Codec(Workload, lambda workload: workload)
 
 
 @asynccontextmanager
@@ -103,8 +103,11 @@ class WebhookWatches:
                 ref = failure.workload
                 served, key = ServedType(ref.type, "v1", True), (ref.namespace, ref.name)
                 try:
-                    lacks_pods = await read_one(self._context.client, served, key, _WORKLOAD_CODEC, 10)
-                    workloads.note_read(failure, lacks_pods=bool(lacks_pods))
+                    workload = await read_one(self._context.client, served, key, _WORKLOAD_CODEC, 10)
+                    lacks_pods = bool(workload and workload.lacks_pods() and not workload.metadata.ignored)
+                    workloads.note_read(
+                        failure, lacks_pods=lacks_pods, deployment=workload.deployment if workload else ""
+                    )
                 except ApiError as error:
                     workloads.note_failed_read(failure, error.failure)
                 if turn == _WORKLOAD_READS_PER_ROUND - 1 or failure is suspects[-1]:
