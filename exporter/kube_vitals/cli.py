@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -136,7 +137,7 @@ def _impact(given: dict[str, Any]) -> int:
     from kube_vitals.impact.watch import settings_for
     from kube_vitals.outputs import impact, progress
 
-    settings = settings_for(given["kubeconfig"], given["context"])
+    settings = replace(settings_for(given["kubeconfig"], given["context"]), acting_as=flags.identity_of(given))
     with progress.display() as show_progress:
         answer = asyncio.run(app.impact(settings, question, show_progress))
     sys.stdout.write((impact.as_json if given["output"] == "json" else impact.as_text)(answer, Kubectl(settings)))
