@@ -29,7 +29,9 @@ class Operator(FakeOperator):
         return self.crash_loop(reason=reason)
 
     def recovers(self):
-        return self.has(self.pod(f"{self.name}-6c9f7b8d4-x2x2x", age=0))
+        mended = self.pod(f"{self.name}-6c9f7b8d4-x2x2x", age=0)
+        mended["metadata"]["labels"] = {"pod-template-hash": "6c9f7b8d4"}
+        return self.has(mended)
 
     def loses_its_lock(self, name="acme"):
         lock = self.world.lock(f"{self.namespace}/{name}", holder=f"{self.pod_name}_1", age=20)

@@ -57,7 +57,7 @@ def test_a_lost_node_is_the_root_of_one_incident(cluster, node, kubeconfig, stac
     hooks = Operator(cluster, doomed, "stranded")
     hook_pod = hooks.run()
     hooks.serve_webhooks(1)
-    members = cluster.api.create(of_kind(hooks, "StatefulSet", "members"))
+    members = cluster.api.create(of_kind(hooks, "StatefulSet", "members", serviceAccountName="stranded"))
     leader = doomed.set_running(doomed.pods(members)[0])
     Leader(cluster.api, "stranded", "members", duration=1).acquire("members-0")
     bystander = doomed.set_running(cluster.api.create(manifests.pod("bystander")))
