@@ -18,6 +18,7 @@ from kube_vitals.engine.vitals import Vitals
 from kube_vitals.impact import watch as impact_watch
 from kube_vitals.impact.effects import Answer
 from kube_vitals.impact.question import Question
+from kube_vitals.impact.watch import holdings
 from kube_vitals.impact.watch.targets import read_files
 from kube_vitals.kube import capacity
 from kube_vitals.kube.client import ApiClient
@@ -120,6 +121,7 @@ async def serve(settings: Settings) -> None:
     web_config = WebConfig.load(settings.web.config_file)
     async with _connected(settings) as context, AsyncExitStack() as running:
         client, vitals = context.client, context.vitals
+        await running.enter_async_context(holdings.running(context))
         await running.enter_async_context(watching(context))
         activity = Activity(client.requests, client.refusals, lambda: len(asyncio.all_tasks()))
         collector = VitalsCollector(vitals, activity)
@@ -139,7 +141,12 @@ async def check(settings: Settings, duration: float, show_progress: Callable[[st
 
 
 async def look(
-    settings: Settings, duration: float, show_progress: Callable[[str], None], read: Callable[[Vitals], T]
+    settings: Settings,
+    duration: float,
+    show_progress: Callable[[str], None],
+    read: Callable[[Vitals], T],
+    *,
+    count_finalizers: bool = False,
 ) -> T:
     """Watch for `duration` seconds, and call `read` while the watches are still open."""
     credentials = await _logged_in(settings)
@@ -161,6 +168,8 @@ async def look(
             await asyncio.sleep(_CHECK_TICK)
         if (servers := vitals.get(ApiServers)) and servers.up:
             await server.read_once(context)
+        if count_finalizers:
+            await holdings.count_once(context)
         return read(vitals)
 
 

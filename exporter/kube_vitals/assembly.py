@@ -22,6 +22,7 @@ from kube_vitals.engine.kind import Kind
 from kube_vitals.engine.report import evaluate
 from kube_vitals.engine.signal import Signal
 from kube_vitals.engine.vitals import Vitals
+from kube_vitals.impact.holdings import HoldingSignal
 from kube_vitals.model.cache import Cache
 from kube_vitals.model.clock import Clock
 from kube_vitals.settings import Settings
@@ -169,6 +170,7 @@ def _judge_work(vitals: Vitals, controllers: ControllerSignal, loads: LoadSignal
         loads.page_observers.append(throttling.observe)
         controllers.work_judges.append(throttling.healths)
     if controllers.types.watches_types:
+        vitals.add(HoldingSignal(controllers))
         work = vitals.add(WorkSignal(controllers, writers))
         writes = vitals.add(WriteSignal(writers, vitals.settings, vitals.clock))
         controllers.work_judges += [partial(failing_controllers, work), partial(useless_writers, writes)]

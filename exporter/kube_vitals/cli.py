@@ -124,6 +124,7 @@ def _controllers(given: dict[str, Any]) -> int:
                 given["duration"],
                 show_progress,
                 partial(Overview, only=given["workload"], namespace=flags.namespace_of(given)),
+                count_finalizers=True,
             )
         )
     sys.stdout.write(overview.json() if given["output"] == "json" else overview.text())

@@ -13,8 +13,9 @@ from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model import text
 from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.errors import UsageError
-from kube_vitals.model.resources import LOCK_KINDS
+from kube_vitals.model.resources import LOCK_KINDS, ResourceType
 from kube_vitals.outputs import report_json, wording
+from kube_vitals.outputs.controller_reliance import Reliance
 from kube_vitals.outputs.controller_work import WorkFacts
 from kube_vitals.outputs.selection import is_called
 from kube_vitals.subjects.controllers.changes import ago
@@ -40,6 +41,7 @@ class Facts:
         discovery = vitals.of(TypeSignal).discovery
         self._custom_types = sorted(filter(is_custom, discovery.types if discovery else ()))
         self.informers = list(vitals.informer_rows())
+        self.reliance = Reliance(vitals)
         self.work = WorkFacts(vitals) if vitals.get(ControllerSignal) else None
 
     def written_types(self, verdict: Verdict) -> list[str]:
@@ -73,9 +75,11 @@ class Facts:
             "APIs": verdict.api_services,
             "may update": [listing(types, 4)] if (types := self.written_types(verdict)) else [],
             "finalizers": [
-                f"{hold.finalizer}: {text.count(len(hold.objects), 'object')} of {hold.type} in deletion"
-                for hold in verdict.holds
+                f"{one['name']}: on {one['live_objects']:,} {ResourceType(one['group'], one['resource'])}"
+                + (f", {one['objects']:,} in deletion" if one["objects"] else "")
+                for one in self.reliance.finalizers(verdict)
             ],
+            "without it": self.reliance.without_it(verdict),
             "informers": [
                 f"{row.type}: {'synced' if row.state.synced else 'not synced'}"
                 + (f" in {text.duration(row.state.duration)}" if row.state.synced and row.state.duration else "")
@@ -114,7 +118,7 @@ class Overview:
             lines = [line for verdict in self._verdicts for line in (*self._details(verdict), "")][:-1]
         else:
             heading = ("NAMESPACE", "NAME", "KIND", "STATE", "READY", "RESTARTS", "LIMIT", "OWNS")
-            lines = _table([heading, *map(table_row, self._verdicts)])
+            lines = _table([heading, *(table_row(one, self._facts.reliance) for one in self._verdicts)])
             troubles = [found.summary for verdict in self._verdicts for found in self._own_findings(verdict)]
             work, running = self._facts.work, [v.controller for v in self._verdicts if v.health.state is State.RUNNING]
             if unseen := [str(one.workload) for one in running if work and work.unseen(one)]:
@@ -176,9 +180,8 @@ class Overview:
                 for webhook in verdict.webhooks
             ],
             "api_services": verdict.api_services,
-            "finalizers": [
-                {"name": hold.finalizer, **hold.type._asdict(), "objects": len(hold.objects)} for hold in verdict.holds
-            ],
+            "finalizers": self._facts.reliance.finalizers(verdict),
+            "without_it": self._facts.reliance.without_it(verdict),
             "may_update": self._facts.written_types(verdict),
             "informers": [
                 {**row.type._asdict(), "source": row.source, "synced": row.state.synced, "seconds": row.state.duration}
@@ -207,7 +210,7 @@ class Overview:
             yield from (f"  {'' if index else heading:<12}{line}" for index, line in enumerate(lines))
 
 
-def table_row(verdict: Verdict) -> tuple[str, ...]:
+def table_row(verdict: Verdict, reliance: Reliance) -> tuple[str, ...]:
     controller = verdict.controller
     workload, record, live = controller.workload, controller.record, controller.live_pods()
     ready = sum(pod.ready for pod in live) if len(live) >= record.ready else record.ready
@@ -215,6 +218,7 @@ def table_row(verdict: Verdict) -> tuple[str, ...]:
         "lock": len(verdict.locks) + len(controller.lifelong_locks),
         "webhook": len(verdict.webhooks),
         "API": len(verdict.api_services),
+        "held object": reliance.held(verdict).total(),
         "deletion": sum(len(hold.objects) for hold in verdict.holds),
     }
     return (

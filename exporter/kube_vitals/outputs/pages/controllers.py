@@ -32,8 +32,8 @@ class Row(NamedTuple):
     keywords: str
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "Row":
-        state, *rest = described.table_row(verdict)[3:]
+    def of(cls, verdict: Verdict, facts: described.Facts) -> "Row":
+        state, *rest = described.table_row(verdict, facts.reliance)[3:]
         tone = _TONES.get(verdict.health.state, "warning") if state == verdict.health.state else "warning"
         names = [f"{lock.ref.namespace}/{lock.ref.name}" for lock in verdict.locks]
         names += [f"{webhook.id.name} {webhook.configuration}" for webhook in verdict.webhooks]
@@ -56,8 +56,8 @@ class Roster:
         signal = vitals.get(ControllerSignal)
         self.switched_on = signal is not None
         self._verdicts = {verdict.controller.workload: verdict for verdict in (verdicts_of(signal) if signal else ())}
-        self.rows = [Row.of(verdict) for verdict in self._verdicts.values()]
         self._facts = described.Facts(vitals)
+        self.rows = [Row.of(verdict, self._facts) for verdict in self._verdicts.values()]
 
     def profile(self, namespace: str, kind: str, name: str) -> Profile | None:
         verdict = self._verdicts.get(WorkloadId(namespace, kind, name))
@@ -65,7 +65,7 @@ class Roster:
             return None
         now = self._vitals.clock.now()
         facts = {heading: lines for heading, lines in self._facts.of(verdict, now).items() if heading != "state"}
-        return Profile(Row.of(verdict), facts, timeline.lanes(self._vitals, verdict), now)
+        return Profile(Row.of(verdict, self._facts), facts, timeline.lanes(self._vitals, verdict), now)
 
 
 def table(frame: Frame, roster: Roster) -> Page:
