@@ -87,7 +87,7 @@ def refused_pods(survey: Survey) -> Iterator[Result]:
             yield owned(failure, controller)
     for controller, effect in survey.once(finding_on).items():
         health = effect.about.health
-        if health.state is not State.NOT_RUNNING or blocks_itself(effect.about):
+        if (health.state is not State.NOT_RUNNING and health.reason != "webhook") or blocks_itself(effect.about):
             continue
         if health.reason == "webhook" and (links := list(survey.once(WebhookSuspects).named_in(effect, health.detail))):
             yield from links

@@ -238,7 +238,13 @@ def test_one_look_tells_two_outages_from_a_loop_by_the_kubelets_pause(world, ope
 
 @pytest.mark.parametrize(
     ("wanted", "ready", "looping", "state"),
-    [(2000, 10, 10, "oom_killed"), (2000, 1998, 2, "running"), (6, 3, 3, "oom_killed"), (6, 5, 1, "running")],
+    [
+        (2000, 10, 10, "oom_killed"),
+        (2000, 1985, 15, "running"),
+        (2000, 1998, 2, "running"),
+        (6, 3, 3, "oom_killed"),
+        (6, 5, 1, "running"),
+    ],
 )
 def test_a_node_agent_has_no_standby(world, wanted, ready, looping, state):
     agent = FakeOperator(world, kind="DaemonSet")
@@ -246,6 +252,12 @@ def test_a_node_agent_has_no_standby(world, wanted, ready, looping, state):
     killed = [agent.pod(f"bad-{n}", waiting=BACKING_OFF, restarts=9, last=(30, 5, OOM)) for n in range(looping)]
     assert agent.has(*killed, *(agent.pod(f"good-{n}") for n in range(min(wanted, 20) - looping))).state == state
     assert state == "running" or root(world)["evidence"][0].startswith(f"{wanted - ready:,} of its {wanted:,} pods")
+
+
+def test_agents_that_are_ready_between_their_kills_count_too(world):
+    agent = FakeOperator(world, kind="DaemonSet")
+    agent.scale(2000, numberReady=1900)
+    assert agent.has(*(agent.pod(f"a-{n}", restarts=9, last=(100, 5, OOM)) for n in range(20))).state == "oom_killed"
 
 
 def test_a_drain_does_not_end_a_loop_but_a_pod_that_outlives_it_does(world, clock, operator):
@@ -268,13 +280,13 @@ def test_a_pod_from_a_new_template_does_not_inherit_the_loop(operator):
 
 
 @pytest.mark.parametrize(
-    "successor", [{"waiting": "ContainerCreating"}, {}, {"restarts": 1, "last": (10, 5, OOM)}], ids=str
+    "successor", [{"waiting": "ContainerCreating"}, {}, {"restarts": 1, "last": (200, 5, OOM), "age": 210}], ids=str
 )
 def test_an_exporter_that_the_drain_moved_too_finds_the_same_incident(world, operator, successor):
     world.lock("ops/x", holder=operator.pod_name, age=900)
     world.terminating("widgets.acme.io", "shop", "w", "acme.io/cleanup", age=800)
     operator.controller.pods = None
-    operator.has(operator.pod(SUCCESSOR, age=20, **successor))
+    operator.has(operator.pod(SUCCESSOR, **{"age": 20} | successor))
     assert [name for name, *_ in incidents(world)] == ["deployments/ops/acme"]
 
 
@@ -366,3 +378,21 @@ def test_a_refusal_is_no_deadlock_while_a_pod_is_on_its_way_up(world):
     hook = behind_a_webhook(world, ready=False)
     hook.scale(2, conditions=[{"type": "ReplicaFailure", "status": "True", "message": BLOCKED}])
     assert hook.has(hook.pod(age=5, waiting="ContainerCreating")).state == "starting"
+
+
+@pytest.mark.parametrize("own", [True, False])
+def test_a_crash_on_a_webhook_is_a_deadlock_only_if_it_serves_that_webhook(world, own):
+    hook = behind_a_webhook(world, ready=False)
+    crashing = hook if own else FakeOperator(world)
+    crashing.crash_loop(message=f'cannot save its certificate: failed calling webhook \\"{NAME}\\": no endpoints')
+    assert len(incidents(world)) == 1
+    assert root(world)["kind"] == ("controller_crashing" if own else "webhook_unavailable")
+    assert ("likely in a deadlock" in root(world)["summary"]) is own
+
+
+def test_one_crash_after_a_rollout_is_not_blamed_for_what_was_stuck_before(world, clock, operator):
+    world.terminating("widgets.acme.io", "shop", "w", "acme.io/cleanup", age=800)
+    operator.has(operator.pod(SUCCESSOR, age=0))
+    clock.advance(30)
+    operator.has(operator.pod(SUCCESSOR, age=30, restarts=1, last=(25, 5)))
+    assert chain(world) == {"finalizer_stuck": []}

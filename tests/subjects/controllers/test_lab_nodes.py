@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from lab import manifests, node_status
+from lab.api import object_path
 from lab.exporter import Exporter
 from lab.gateway import Gateway
 from lab.incidents.controllers import Operator
@@ -16,6 +17,7 @@ from lab.waiting import wait_for
 from tests.subjects.controllers.test_lab_controllers import DEFAULT_RULES, METRICS, evidence
 from tests.support import QUICK, check, findings, reading, refusal, wait_for_finding
 
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 NOT_READY = "0/1 nodes are available: 1 node(s) had untolerated taint {node.kubernetes.io/not-ready: }."
 
 
@@ -197,3 +199,23 @@ def test_a_workload_of_another_kind_is_a_controller_if_it_holds_a_lock(cluster, 
         assert kinds == ["controller_oom_killed", "lease_expired"]
     assert findings(report, "controller_oom_killed", "leader")[0]["controller"]["kind"] == "Rollout"
     assert not findings(report, "controller_oom_killed", "shop")
+
+
+def test_a_large_daemon_set_is_judged_by_more_than_its_first_pods(cluster, node, kubeconfig):
+    agents, api = Operator(cluster, node, "agents"), cluster.api
+    manifest = of_kind(agents, "DaemonSet", "agent", serviceAccountName="agents", nodeSelector={"pool": "agents"})
+    manifest["spec"]["template"]["spec"]["tolerations"] = [{"operator": "Exists"}]
+    for number in range(60):
+        api.create(manifests.manifest("v1", "Node", f"agents-{number}", labels={"pool": "agents"}))
+    pods = sorted(node.pods(api.create(manifest), 60), key=lambda pod: pod["metadata"]["name"])
+    for pod in pods:
+        (name,) = pod["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0]["matchFields"][0]["values"]
+        binding = manifests.manifest("v1", "Binding", pod["metadata"]["name"]) | {"target": {"name": name}}
+        api.request(f"{object_path(pod)}/binding", "POST", binding)
+    for pod in pods[:50]:
+        node.set_running(pod)
+    for pod in pods[50:]:
+        node.set_crash_looping(pod, oom_killed(), restarts=9)
+    wait_for(lambda: api.get(manifest)["status"]["numberReady"] == 50, "its status")
+    (found,) = findings(check(kubeconfig)[1], "controller_oom_killed", "agent")
+    assert "10 of its 60 pods are not Ready" in evidence(found)

@@ -78,6 +78,8 @@ class Controller:
         self.scaled_down_at: float | None = None
         # The last time that it was seen to stop after working. Its present trouble began no earlier.
         self.worked_until: float | None = None
+        # The last time that it was seen with a pod that had long been working.
+        self.sound_at: float | None = None
         self.pods_read_at = 0.0
         # By the pod's uid and the container's name.
         self.streaks: dict[tuple[str, str], Streak] = {}
@@ -150,6 +152,8 @@ class Controller:
     def observe_pods(self, pods: Iterable[PodRecord], now: float, counting_since: float) -> None:
         starts = [one.running_since for pod, one in self.containers() if pod.ready and one.running_since]
         failing = self.failing(now)
+        if starts and not failing and now - max(starts) > SHORT_RUN:
+            self.sound_at = now
         first_read, self.pods, self.pods_read_at = self.pods is None, sorted(pods), now
         self._count_restarts(counting_since)
         self._follow_exits(failing, now)

@@ -29,6 +29,7 @@ _CRASHES = {
         "exits, because its caches do not fill in time",
         "Look in its log for an earlier error on a list. The kind in the time-out's own line is seldom the cause.",
     ),
+    "webhook": ("crashes, because a webhook fails one of its requests", "Mend that webhook, or let it fail open."),
     "start_error": (
         "cannot be started by the container runtime (StartError)",
         "Correct what the runtime's message names, such as its command or a mount. It has written no log.",

@@ -1,7 +1,7 @@
 """Webhooks that are down, and block what they need in order to come back.
 
 That is the creation or the scheduling of their own pods, or of the pods of another webhook that blocks theirs, or the
-network without which no node takes their pods.
+network without which no node takes their pods, or a request that their program makes as it starts.
 """
 
 import re
@@ -25,14 +25,14 @@ def awaits_network(health: Health) -> bool:
 
 
 def deadlocked(
-    webhooks: Mapping[Controller, Sequence[Webhook]], unserved: set[Controller]
+    webhooks: Mapping[Controller, Sequence[Webhook]], unserved: Mapping[Controller, Health]
 ) -> Iterator[tuple[Controller, Health]]:
-    """`unserved` are the controllers with no Ready pod."""
+    """`unserved` are the controllers with no pod that works."""
     servers = grouped((webhook.id.name, (one, webhook)) for one, own in webhooks.items() for webhook in own)
     # Each controller, with what is in its way: a webhook and the controller behind that.
     waits: dict[Controller, tuple[Health, Webhook, Controller]] = {}
-    for controller in unserved:
-        health = obstacle(controller)
+    for controller, judged in unserved.items():
+        health = judged if judged.run else obstacle(controller)
         behind = [pair for pair in servers.get(_blocker(controller, health), ()) if pair[1].fails_closed]
         if behind and all(server in unserved for server, _ in behind):
             server, webhook = min(behind, key=lambda pair: pair[0] is not controller)
@@ -50,10 +50,13 @@ def _blocker(controller: Controller, health: Health) -> str:
     if awaits_network(health):
         return controller.awaited_network.webhook if controller.awaited_network else ""
     named = FAILED_CALL.search(health.detail)
-    return named[1] if named and all(pod.unschedulable for pod in controller.live_pods()) else ""
+    return named[1] if named and (health.run or all(pod.unschedulable for pod in controller.live_pods())) else ""
 
 
 def _described(controller: Controller, health: Health, webhook: Webhook, server: Controller) -> Deadlock:
+    if health.run:
+        # Its own webhook may be up just in time on a later try.
+        return Deadlock(webhook, "a request that it needs in order to start", likely=True)
     if health.reason != "webhook" and (plugin := controller.awaited_network):
         agent = f"DaemonSet {plugin.ref.namespace}/{plugin.ref.name}"
         return Deadlock(

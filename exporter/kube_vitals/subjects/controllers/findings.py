@@ -59,6 +59,8 @@ def failing_controllers(survey: Survey) -> Iterator[Detection[Verdict]]:
                     stopped = health.since and health.since - _NODE_NOTICED_WITHIN
                 elif verdict.doubt and not verdict.doubt.inherited:
                     stopped = health.since
+                elif verdict.doubt:
+                    stopped = stopped or controller.sound_at
                 detection.earliest = stopped - _NOTICED_WITHIN if stopped else controller.record.created
                 detection.latest = survey.now
             yield detection

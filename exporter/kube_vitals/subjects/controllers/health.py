@@ -12,7 +12,7 @@ from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import MAX_PODS, Controller
 from kube_vitals.subjects.controllers.evictions import Eviction, eviction_loop
 from kube_vitals.subjects.controllers.known_failures import KnownFailure
-from kube_vitals.subjects.controllers.loops import LONGEST_BACKOFF, START_GRACE, Failing
+from kube_vitals.subjects.controllers.loops import LONGEST_BACKOFF, SHORT_RUN, START_GRACE, Failing
 from kube_vitals.subjects.controllers.nodes import LostNode, LostNodes, still_missed, stranded
 from kube_vitals.subjects.controllers.pods import Container, PodRecord, Run
 from kube_vitals.subjects.webhooks.catalog import Webhook
@@ -156,8 +156,8 @@ class Doubt(NamedTuple):
 
 def doubt(controller: Controller, health: Health, now: float, leaderless_since: float | None) -> Doubt | None:
     """This keeps an incident together when a drain takes the failing pod, and the exporter's memory with it."""
-    live = controller.live_pods()
-    unproven = bool(live) and all(now - pod.created < _UNPROVEN_FOR for pod in live)
+    live, failing = controller.live_pods(), controller.failing(now)
+    unproven = bool(live) and all(now - pod.created < (SHORT_RUN if failing else _UNPROVEN_FOR) for pod in live)
     if health.state is not State.STARTING and not (health.state is State.RUNNING and unproven):
         return None
     created, backoff = min((pod.created for pod in live), default=now), controller.earlier_backoff
@@ -169,7 +169,7 @@ def doubt(controller: Controller, health: Health, now: float, leaderless_since: 
     earlier = [
         time for time in (backoff and backoff.first, leaderless_since, unavailable) if time and time < created - 5
     ]
-    since, failing = min(earlier, default=health.since or created), controller.failing(now)
+    since = min(earlier, default=health.since or created)
     if failing and (health.state is State.STARTING or earlier or controller.record.created < created - 5):
         found = _crash(controller, max(failing, key=lambda one: one.streak.last.ended))
         return Doubt(found._replace(since=min(since, found.since or since)), bool(earlier) or unproven)
@@ -197,7 +197,8 @@ def _many_agents(controller: Controller, failing: list[PodRecord]) -> bool:
     # Its pods are a sample in which the unready come first. A rollout also makes many unready, but not for this reason.
     share = max(1 - record.ready / record.wanted, count / record.wanted)
     explains = count / max(count, sum(not pod.ready for pod in live))
-    return share * explains >= FAILING_SHARE or count == len(live) >= MAX_PODS
+    # Its status counts a pod as ready between two crashes.
+    return share * explains >= FAILING_SHARE or sum(pod.ready for pod in failing) >= MAX_PODS / 2
 
 
 def _without_pods(controller: Controller, now: float, obstacle_grace: float, lost: LostNodes) -> Health:
@@ -238,5 +239,6 @@ def _crash(controller: Controller, failing: Failing) -> Health:
     if probed and not (failure and failure.type):
         return health._replace(reason="probe", failure=failure)
     if failure:
-        return health._replace(reason=failure.reason, type=failure.type, failure=failure)
+        detail = f'failed calling webhook "{failure.webhook}"' if failure.webhook else ""
+        return health._replace(reason=failure.reason, type=failure.type, failure=failure, detail=detail)
     return health._replace(reason="exits")

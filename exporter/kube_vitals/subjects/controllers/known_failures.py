@@ -20,6 +20,7 @@ _NO_KIND = re.compile(
     rf"no matches for kind {_QUOTE}(?P<kind>[A-Za-z][A-Za-z0-9]{{0,62}}){_QUOTE} "
     rf"in (?:version|group) {_QUOTE}(?P<group>{_NAME})[/\\\"]"
 )
+_FAILED_CALL = re.compile(rf"failed calling webhook {_QUOTE}(?P<name>{_NAME}){_QUOTE}")
 _NOT_SERVED = re.compile(rf"could not find the requested resource \(get (?P<type>{_NAME})\)")
 _LOST_LEADERSHIP = re.compile(r"leader ?election lost|failed to renew lease|leadership lost", re.IGNORECASE)
 _CACHE_TIMEOUT = re.compile(
@@ -34,12 +35,13 @@ _LEASES = ResourceType("coordination.k8s.io", "leases")
 
 
 class KnownFailure(NamedTuple):
-    # forbidden, missing_type, lost_leadership, cache_timeout or panic.
+    # forbidden, missing_type, lost_leadership, webhook, cache_timeout or panic.
     reason: str
     type: ResourceType | None = None
     verb: str = ""
     # Where the right is lacking; "" is the cluster scope.
     namespace: str = ""
+    webhook: str = ""
 
 
 def recognise(output: str) -> KnownFailure | None:
@@ -67,8 +69,12 @@ def recognise(output: str) -> KnownFailure | None:
         return KnownFailure("missing_type", ResourceType.parse(found["type"]))
     if timed_out:
         return KnownFailure("cache_timeout")
-    # A long dump pushes its own first line out. One that the program recovered from is followed by more of its log.
-    ending = "\n".join(output.rstrip().splitlines()[-_LAST_LINES:])
+    # A failed call that it outlived is followed by more of its log, and so is a panic that it recovered from.
+    lines = output.rstrip().splitlines()
+    if found := _FAILED_CALL.search("".join(lines[:1] if panicked else lines[-1:])):
+        return KnownFailure("webhook", webhook=found["name"])
+    # A long dump pushes its own first line out.
+    ending = "\n".join(lines[-_LAST_LINES:])
     return KnownFailure("panic") if panicked or _STACK_DUMP.search(ending) else None
 
 

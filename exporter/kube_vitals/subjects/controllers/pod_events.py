@@ -18,7 +18,12 @@ _WHEN_TOLD_TO_STOP = (0, 137, 143)
 # What a program says when it is stopped as it leads or loads.
 _SAID_WHEN_STOPPED = ("lost_leadership", "cache_timeout")
 _KILLS_OF_A_LOOP = 3
-_HINDRANCES = {"FailedMount": "volume", "FailedAttachVolume": "attachment", "FailedCreatePodSandBox": "sandbox"}
+_HINDRANCES = {
+    "FailedMount": "volume",
+    "FailedAttachVolume": "attachment",
+    "FailedCreatePodSandBox": "sandbox",
+    "NetworkNotReady": "sandbox",
+}
 _PROGRESS = ("Pulling", "Pulled", "Created", "Started", "SuccessfulAttachVolume")
 _MISSING = re.compile(r'\b(secret|configmap|persistentvolumeclaim)s? "([a-z0-9][-a-z0-9.]{0,252})" not found')
 _KINDS = {"secret": "Secret", "configmap": "ConfigMap", "persistentvolumeclaim": "claim"}

@@ -31,7 +31,6 @@ _TYPICAL_BYTES = {SECRETS: 32_768, CONFIG_MAPS: 16_384}
 _SUSPECT_FROM, _UNLIMITED = 0.02, 2**31
 # How long a failure is still reported after its pods could last be read.
 _LAST_SEEN_FOR = 3600
-_UNSERVED = (State.STARTING, State.NOT_RUNNING)
 
 
 @dataclass
@@ -80,6 +79,12 @@ def verdicts_of(signal: ControllerSignal) -> list[Verdict]:
     return _Judge(signal).verdicts()
 
 
+def _is_unserved(verdict: Verdict) -> bool:
+    health = verdict.health
+    without_pods = health.state in (State.STARTING, State.NOT_RUNNING) and verdict.controller.unready_since
+    return bool(without_pods or (health.state is State.CRASHING and health.run))
+
+
 class _Judge:
     """One evaluation of all controllers."""
 
@@ -99,7 +104,7 @@ class _Judge:
     def verdicts(self) -> list[Verdict]:
         """A removed controller is listed only while something still waits for it."""
         found = {controller: self._verdict(controller) for controller in self._directory.controllers}
-        unserved = {one for one, verdict in found.items() if verdict.health.state in _UNSERVED and one.unready_since}
+        unserved = {one: verdict.health for one, verdict in found.items() if _is_unserved(verdict)}
         if any(found[one].webhooks for one in unserved):
             for one, health in deadlocked({one: verdict.webhooks for one, verdict in found.items()}, unserved):
                 before = found[one].health

@@ -1,6 +1,6 @@
 """The words of findings on controllers: what happened, the evidence, what waits, the fix and one command."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from kube_vitals.engine.detection import Survey, Words
 from kube_vitals.engine.gaps import listing
@@ -38,6 +38,8 @@ _OBSTACLES = {
 
 def of_controller(survey: Survey, verdict: Verdict) -> Words:
     words = _BY_STATE[verdict.health.state](survey, verdict)
+    if verdict.health.deadlock:
+        words = _deadlocked(survey, verdict, verdict.health.deadlock, words.evidence)
     waiting = [f"it holds up {'; '.join(held)}"] if (held := list(_held_up(survey, verdict))) else []
     controller, evidence = verdict.controller, [*words.evidence, *waiting]
     if verdict.health.down and controller.workload.kind == "DaemonSet" and (wanted := controller.record.wanted) > 1:
@@ -100,14 +102,12 @@ def _not_running(survey: Survey, verdict: Verdict) -> Words:
         )
     if health.reason == "webhook" and health.pod:
         trouble = "a webhook blocks the scheduling of its pods"
-    if health.deadlock:
-        return _deadlocked(survey, verdict, health.deadlock, evidence)
     if health.reason in ("not_ready", "image"):
         evidence += changes(survey.of(ControllerSignal), controller, health, survey.now)
     return Words(f"is not running: {trouble}", describe(survey, verdict), evidence, advice)
 
 
-def _deadlocked(survey: Survey, verdict: Verdict, deadlock: Deadlock, evidence: list[str]) -> Words:
+def _deadlocked(survey: Survey, verdict: Verdict, deadlock: Deadlock, evidence: Sequence[str]) -> Words:
     webhook = deadlock.webhook
     whose = "its own webhook" if webhook in verdict.webhooks else "the webhook"
     return Words(

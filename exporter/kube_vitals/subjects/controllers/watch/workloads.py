@@ -97,13 +97,14 @@ class Workloads:
 
     def _store(self, job: _Job, names: set[str] | None, found: dict[Key, WorkloadRecord]) -> bool:
         directory, now, news = self._directory, self._source.clock.now(), False
-        for workload in directory.known:
-            looked_for = workload.kind == job.kind and job.namespace in ("", workload.namespace)
-            if (
-                looked_for
-                and (names is None or workload.name in names)
-                and (workload.namespace, workload.name) not in found
-            ):
+        if names is None:
+            looked_for = [
+                one for one in directory.known if one.kind == job.kind and job.namespace in ("", one.namespace)
+            ]
+        else:
+            looked_for = [WorkloadId(job.namespace, job.kind, name) for name in names]
+        for workload in looked_for:
+            if (workload.namespace, workload.name) not in found:
                 directory.observe_removal(workload, now)
         for record in found.values():
             known = directory.known.get(record.id)
