@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from kube_vitals.engine.gaps import Gap, listing
-from kube_vitals.impact import draining, finalizers, running, serving
+from kube_vitals.impact import draining, finalizers, policies, running, serving
 from kube_vitals.impact.effects import DRAIN_BLOCKED, Effect, Forecast, Note
 from kube_vitals.impact.obstacles import obstacle, trouble
 from kube_vitals.impact.outage import Outage
@@ -15,16 +15,23 @@ from kube_vitals.model.resources import SECRETS, ResourceType
 from kube_vitals.subjects.controllers.rights import UPDATE
 
 SECRETS_UNREAD = "Secrets are never read, as even their metadata can hold their data"
-_WORST_FIRST = ("webhook_blocking", "finalizer_stuck", "api_group_unavailable", "namespace_stuck", DRAIN_BLOCKED)
+_WORST_FIRST = (
+    "webhook_blocking",
+    "policy_broken",
+    "finalizer_stuck",
+    "api_group_unavailable",
+    "namespace_stuck",
+    DRAIN_BLOCKED,
+)
 
 
 def foresee(scene: Scene, step: Step) -> Forecast:
     outage = _played_through(scene, step)
-    parts = (serving, finalizers, running, draining)
+    parts = (serving, policies, finalizers, running, draining)
     signs = list(chain(_unread(outage), *(part.foretell(outage) for part in parts)))
     effects = sorted((sign for sign in signs if isinstance(sign, Effect)), key=_rank)
     gaps = list(dict.fromkeys([*scene.gaps, *(sign for sign in signs if isinstance(sign, Gap))]))
-    caveats = step.caveats if any(effect.lasting for effect in effects) else ()
+    caveats = [*step.caveats, *_owned(outage)] if any(effect.lasting for effect in effects) else []
     return Forecast(
         step.title,
         [effect._replace(likely=True) for effect in effects] if caveats else effects,
@@ -48,6 +55,14 @@ def _played_through(scene: Scene, step: Step) -> Outage:
         if not (free := [hold for hold in removal.waiting if not obstacle(outage, hold)]):
             return outage
         removal.release(free)
+
+
+def _owned(outage: Outage) -> Iterator[Gap]:
+    """An operator puts back what it owns. That of a pod is judged by `Outage`."""
+    owned = sorted(ref for ref in outage.removal.with_living_owners() if ref.resource not in ("pods", "replicasets"))
+    if owned:
+        names = listing(list(map(outage.scene.title, owned)), 3)
+        yield Gap(f"whether {names} would be created again", "unknown", "its owner stays, and may put it back")
 
 
 def _rank(effect: Effect) -> tuple[object, ...]:

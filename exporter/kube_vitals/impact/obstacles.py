@@ -51,7 +51,7 @@ def trouble(
     if not controller.record.wanted:
         return "it is scaled to zero", False
     before, after = controller.rights, outage.rights_of(controller)
-    if after == before:
+    if after is before:
         return None
     needs = [(UPDATE, type_, namespace, name, f"update {type_}"), (("watch",), type_, namespace, "", f"watch {type_}")]
     needs += [(UPDATE, lock.type, lock.namespace, lock.name, "renew its lock") for lock in controller.locks]

@@ -60,6 +60,7 @@ class Outage:
             if not removal.takes(API_SERVICES.ref("", name))
         }
         self._nodes = step.nodes
+        self._rights: dict[Controller, Rights] = {}
         self._has_room: dict[tuple[Mould, str], bool] = {}
         self.fates = {pod: Fate(why, pod) for pod in scene.pods.values() if (why := self._what_befalls(pod))}
         self.brakes = list(brakes(scene.budgets, self.fates)) if step.action is Action.DRAIN else []
@@ -83,11 +84,14 @@ class Outage:
         )
 
     def rights_of(self, controller: Controller) -> Rights:
-        """The controller's own `rights`, if nothing changes for anyone. A token ends with its account."""
-        if controller.record.account and self.removal.takes(account_ref(controller)):
-            return Rights()
-        unchanged = self._roles is self.scene.directory.roles
-        return controller.rights if unchanged else self._roles.of(controller.account)
+        """The controller's own `rights`, if they do not change. A token ends with its account."""
+        if controller not in self._rights:
+            rights = self._roles.of(controller.account)
+            if controller.record.account and self.removal.takes(account_ref(controller)):
+                rights = Rights()
+            unchanged = rights == self.scene.directory.roles.of(controller.account)
+            self._rights[controller] = controller.rights if unchanged else rights
+        return self._rights[controller]
 
     def dead_webhooks(self) -> Iterator[Webhook]:
         return (webhook for webhook in self.webhooks if webhook.service in self.dead)

@@ -50,6 +50,12 @@ class Removal:
                 self._finish(row)
         self._spread()
 
+    def with_living_owners(self) -> list[ObjectRef]:
+        """Of the objects that the step names."""
+        named = {row: ref for ref in self.named if (row := self._inventory.rows.get(ref)) is not None}
+        dependents = self._inventory.dependents() if named else ()
+        return [named[row] for row, owners in dependents if row in named and not self._gone_owners.issuperset(owners)]
+
     def counts(self) -> Counter[ResourceType]:
         """How many objects of each type are deleted."""
         inventory = self._inventory

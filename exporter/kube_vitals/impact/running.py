@@ -1,5 +1,6 @@
 """Controllers that a step stops, or leaves running without a right or a type that they need."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from kube_vitals.engine.gaps import listing
@@ -7,6 +8,7 @@ from kube_vitals.impact import fates
 from kube_vitals.impact.access import account_ref
 from kube_vitals.impact.effects import Effect, Note, Precaution, Sign, Stage
 from kube_vitals.impact.outage import Fate, Outage, Why
+from kube_vitals.impact.pods import NODES
 from kube_vitals.impact.scene import Action
 from kube_vitals.model import text
 from kube_vitals.model.resources import ResourceType
@@ -19,16 +21,25 @@ _VERBS = ("watch", "list", "update", "patch", "create", "delete", "get")
 
 
 def foretell(outage: Outage) -> Iterator[Sign]:
+    stranding, counts = set(), outage.removal.counts()
     for controller in outage.scene.controllers:
         fate = outage.fate_of(controller)
         if fate and fate.why is Why.DELETED:
             yield from _locks_left(outage, controller)
         elif controller.record.wanted:
-            if fate:
+            locked_out = list(_locked_out(outage, controller))
+            yield from locked_out
+            if fate and (fate.lasting or not locked_out):
                 yield _stopped(outage, controller, fate)
-            yield from _locked_out(outage, controller)
+            if fate and fate.pod and fate.why is Why.STRANDED:
+                stranding.add(fate.pod.node)
             yield from _lost_rights(outage, controller)
-            yield from _lost_types(outage, controller)
+            yield from _lost_types(outage, controller, counts)
+    for node in sorted(stranding):
+        summary = f"Node {node} would keep a controller down until it returns or is deleted."
+        yield Effect(kinds.NODE_LOST.name, NODES.ref("", node), summary, True, implied=True)
+    if outage.step.action is Action.LOSE and outage.fates:
+        yield Note("Pods on a lost node stay in Terminating until it returns or is deleted.")
 
 
 def _locks_left(outage: Outage, controller: Controller) -> Iterator[Note]:
@@ -68,7 +79,7 @@ def _locked_out(outage: Outage, controller: Controller) -> Iterator[Effect]:
 
 def _lost_rights(outage: Outage, controller: Controller) -> Iterator[Effect]:
     workload, rights = controller.workload, outage.rights_of(controller)
-    if rights == controller.rights:
+    if rights is controller.rights:
         return
     if outage.removal.takes(account_ref(controller)):
         loss, felt = f"every right, as its ServiceAccount {controller.record.account} goes", True
@@ -100,12 +111,12 @@ def _lacking(outage: Outage, before: Rights, after: Rights) -> dict[ResourceType
     return lost
 
 
-def _lost_types(outage: Outage, controller: Controller) -> Iterator[Effect]:
+def _lost_types(outage: Outage, controller: Controller, counts: Counter[ResourceType]) -> Iterator[Effect]:
     workload, rights, types = controller.workload, controller.rights, outage.removal.types
     named, own_groups = (rights.named_types("watch"), rights.reconciled_groups()) if types else (set(), set())
     for type_ in sorted(types):
         if (type_ in named or type_.group in own_groups) and rights.names(READ, type_):
-            objects = outage.removal.counts()[type_]
+            objects = counts[type_]
             amount = "its objects" if type_ in outage.scene.unread else text.count(objects, "object")
             summary = (
                 f"{workload} would lose {type_}, which its role lets it watch. If it does, its informer fails, and it "

@@ -1,6 +1,6 @@
 """What was read of the cluster, and the step that is to be taken in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -70,6 +70,15 @@ class NetworkPlugin(NamedTuple):
     labels: Mapping[str, str]
 
 
+class Reliant(NamedTuple):
+    """The binding of an admission policy, with what it cannot do without."""
+
+    binding: ObjectRef
+    policy: ObjectRef
+    parameters: tuple[ObjectRef, ...]
+    fails_closed: bool
+
+
 @dataclass
 class Scene:
     discovery: Discovery
@@ -80,6 +89,7 @@ class Scene:
     # Those of controllers, of backends and of the step's own objects.
     pods: dict[Key, Pod] = field(default_factory=dict)
     pods_of: dict[Controller, list[Pod]] = field(default_factory=dict)
+    policy_bindings: list[Reliant] = field(default_factory=list)
     nodes: dict[str, NodeObject] = field(default_factory=dict)
     budgets: list[Budget] = field(default_factory=list)
     network_plugins: list[NetworkPlugin] = field(default_factory=list)
@@ -98,9 +108,6 @@ class Scene:
     def removers(self) -> dict[Hold, list[Removers]]:
         """For each of a hold's finalizers."""
         return {hold: list(removers_of(self.directory, hold)) for hold in self.inventory.holds}
-
-    def webhooks_on(self, service: Key) -> Iterator[Webhook]:
-        return (webhook for webhook in self.webhooks if webhook.service == service)
 
     def title(self, ref: ObjectRef) -> str:
         """Such as "Deployment keda/keda-operator"."""

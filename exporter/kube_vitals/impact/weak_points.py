@@ -21,7 +21,7 @@ def weak_points(scene: Scene) -> list[Forecast]:
         effects = [one for one in forecast.effects if one.lasting or one.kind != CONTROLLER_NOT_RUNNING.name]
         effects += [one._replace(lasting=forecast.lasting) for one in more]
         if effects:
-            found.append(forecast._replace(effects=effects, without=min(step.objects)))
+            found.append(forecast._replace(effects=effects, notes=(), without=min(step.objects)))
     return sorted(found, key=_rank)
 
 
@@ -36,10 +36,13 @@ def gaps(scene: Scene, found: list[Forecast]) -> list[Gap]:
 
 def _losses(scene: Scene) -> Iterator[tuple[Step, list[Effect]]]:
     held: dict[ObjectRef, Counter[ResourceType]] = {}
+    present = set(scene.controllers)
     for hold, removers in scene.removers.items():
-        for controller in {one.controllers[0] for one in removers if len(one.controllers) == 1}:
+        for controller in {one.controllers[0] for one in removers if len(one.controllers) == 1} & present:
             held.setdefault(controller.workload.ref, Counter())[hold.type] += hold.objects
-    for ref in sorted({pod.mould.keeper or pod.ref for pod in scene.pods.values()}):
+    needed = [pod for backend in scene.backends.values() for pod in backend.pods]
+    needed += [pod for pod in scene.pods.values() if not pod.mould.owner]
+    for ref in sorted({*held, *(pod.mould.keeper or pod.ref for pod in needed)}):
         if ref.type != NODES:
             waiting = [
                 Effect(

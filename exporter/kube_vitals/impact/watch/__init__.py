@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from kube_vitals.engine import coverage
 from kube_vitals.engine.gaps import Gap
 from kube_vitals.engine.vitals import Vitals
-from kube_vitals.impact import weak_points
+from kube_vitals.impact import policies, weak_points
 from kube_vitals.impact.access import account_ref, granting_objects
 from kube_vitals.impact.effects import Answer
 from kube_vitals.impact.forecast import foresee
@@ -33,6 +33,7 @@ from kube_vitals.settings import Settings
 from kube_vitals.subjects.context import Context
 from kube_vitals.subjects.controllers.roles import CLUSTER_ROLES
 from kube_vitals.subjects.controllers.state import ControllerSignal
+from kube_vitals.subjects.policies.state import PolicySignal
 from kube_vitals.subjects.webhooks.selectors import NamespaceIndex
 from kube_vitals.subjects.webhooks.state import WebhookSignal
 
@@ -44,7 +45,7 @@ _PROGRESS_AFTER = 3.0
 
 def settings_for(kubeconfig: str | None, context: str | None) -> Settings:
     collectors = frozenset(("leases", "webhooks", "controllers"))
-    return Settings(kubeconfig, context, collectors, apiserver_metrics_interval=None, inflight_interval=None)
+    return Settings(kubeconfig, context, collectors=collectors, apiserver_metrics_interval=None, inflight_interval=None)
 
 
 async def answer(
@@ -81,6 +82,7 @@ async def _scene(context: Context) -> Scene:
     signal.rejoin()
     configured = [*webhooks.webhooks(), *webhooks.webhooks(ignored=True)]
     scene = Scene(discovery, signal.directory, configured, NamespaceIndex(vitals.namespaces))
+    scene.policy_bindings = list(policies.reliants(vitals.of(PolicySignal)))
     # Events are only evidence, and nothing in a cluster can be seen to serve a URL.
     scene.gaps += [
         gap for gap in coverage.gaps(vitals) if gap.reason not in ("switched_off", "by_url") and gap.what != str(EVENTS)
@@ -149,6 +151,8 @@ def _needed(scene: Scene) -> Iterator[ObjectRef]:
     yield from granting_objects(scene.directory.roles)
     yield from (webhook.ref for webhook in scene.webhooks)
     yield from (API_SERVICES.ref("", name) for name in scene.directory.api_services)
+    for reliant in scene.policy_bindings:
+        yield from (reliant.binding, reliant.policy, *reliant.parameters)
     for controller in scene.controllers:
         yield from (controller.workload.ref, account_ref(controller), *controller.locks)
     for key, backend in scene.backends.items():
