@@ -1,6 +1,7 @@
 """When informers may ask: so that hundreds of them neither stampede nor chatter."""
 
 import asyncio
+import math
 import random
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -39,6 +40,20 @@ class Gate:
             yield leave
         finally:
             leave()
+
+
+class Budget:
+    """Lets requests through at a steady rate, after a burst."""
+
+    def __init__(self, per_second: float, burst: int) -> None:
+        self._interval, self._slack = 1 / per_second, burst / per_second
+        self._free_at = -math.inf
+
+    async def spend(self) -> None:
+        now = asyncio.get_running_loop().time()
+        self._free_at = max(self._free_at, now - self._slack) + self._interval
+        if self._free_at > now:
+            await asyncio.sleep(self._free_at - now)
 
 
 class Pacing:

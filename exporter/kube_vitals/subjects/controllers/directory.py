@@ -207,15 +207,18 @@ class Directory:
 
     def _make_room_for(self, record: WorkloadRecord) -> bool:
         self.overflowed = True
-        while self._dispensable and self._comes_first(record):
+        while self._dispensable and self._looks_important(record):
             other = self._dispensable.pop()
-            in_use = other.locks or other.lifelong_locks or other.services or other.runs or other.removed
-            if self.known.get(other.workload) is other and not (in_use or self._comes_first(other.record)):
+            if self.known.get(other.workload) is other and not (other.removed or self.comes_first(other)):
                 del self.known[other.workload]
                 return True
         return False
 
-    def _comes_first(self, record: WorkloadRecord) -> bool:
+    def comes_first(self, one: Controller) -> bool:
+        """Where there is not room or time for all."""
+        return bool(one.locks or one.lifelong_locks or one.services or one.runs) or self._looks_important(one.record)
+
+    def _looks_important(self, record: WorkloadRecord) -> bool:
         """Whether it fails, or may hold a lock, serve a webhook or work for the whole cluster."""
         namespace, clues = record.id.namespace, self._vague_clues.get(record.id.namespace, ())
         return (

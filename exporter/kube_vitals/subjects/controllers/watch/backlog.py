@@ -1,7 +1,7 @@
 """The reads that are due. One that keeps finding nothing new is put off, so a busy neighbour costs few requests."""
 
 import asyncio
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
 from kube_vitals.model.clock import Clock
@@ -36,12 +36,16 @@ class Backlog(Generic[J]):
             if job not in self._paces or self._paces[job].misses <= _FREE_MISSES:
                 self._wake.set()
 
-    def take(self, most: int | None = None) -> list[J]:
+    def take(self, most: int | None = None, first: Callable[[J], bool] = bool) -> list[J]:
+        """Where there are too many, those for which `first` holds are taken before the others."""
         now = self._clock.monotonic()
         self._paces = {
             job: pace for job, pace in self._paces.items() if job in self._due or now - pace.not_before < _LONGEST_PAUSE
         }
-        ready = [job for job in self._due if job not in self._paces or self._paces[job].not_before <= now][:most]
+        ready = [job for job in self._due if job not in self._paces or self._paces[job].not_before <= now]
+        if most and len(ready) > most:
+            ready = sorted(ready, key=first, reverse=True)[:most]
+            self._wake.set()
         for job in ready:
             del self._due[job]
         return ready

@@ -5,6 +5,7 @@ from typing import Any
 
 from kube_vitals.kube.codecs import Codec
 from kube_vitals.model.cache import Key
+from kube_vitals.model.grouping import grouped
 from kube_vitals.model.resources import API_SERVICES, SERVICES, ResourceType
 from kube_vitals.subjects.controllers.objects import ApiServiceObject, BindingObject, RoleObject
 from kube_vitals.subjects.controllers.roles import (
@@ -97,11 +98,15 @@ class Mirrors:
                         fresh |= await source.all(type_, namespace, codec)
                 self._items[type_] = fresh
                 return
-            for key in keys:
-                if (item := await source.one(type_, key, codec)) is None:
-                    items.pop(key, None)
-                else:
-                    items[key] = item
+            for namespace, changed in grouped((key[0], key) for key in keys).items():
+                # A namespace's roles and bindings mostly come and go together.
+                together = await source.all(type_, namespace, codec) if namespace and len(changed) > 2 else None
+                for key in changed:
+                    item = await source.one(type_, key, codec) if together is None else together.get(key)
+                    if item is None:
+                        items.pop(key, None)
+                    else:
+                        items[key] = item
         except BaseException:
             self._changed[type_] = None
             raise

@@ -30,6 +30,7 @@ _UNCUT = 58
 _POD_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 _MOST_READ = 500
 _FINISHED_PODS_KEPT = 50
+_READS_PER_ROUND = 100
 _SEARCHES_PER_ROUND = 40
 _LOOKUPS_PER_ROUND = 10
 _RECHECKS_PER_ROUND = 10
@@ -107,9 +108,13 @@ class Pods:
 
     async def refresh(self) -> bool:
         self.follow_known()
-        workloads = self.of_workloads.take()
+        workloads = self.of_workloads.take(_READS_PER_ROUND if self._signal.first_pass_done else None, self._is_urgent)
         await self._source.work_off(self.of_workloads, workloads, lambda _: PODS, self._read)
         return bool(workloads)
+
+    def _is_urgent(self, workload: WorkloadId) -> bool:
+        known = self._directory.known.get(workload)
+        return known is None or known.removed or self._directory.comes_first(known)
 
     async def search(self) -> bool:
         namespaces = self._searches.take(_SEARCHES_PER_ROUND)

@@ -30,6 +30,8 @@ from kube_vitals.subjects.types.watch.metadata import until_watches_settle
 _TICK = 2.0
 # Changes come in bursts, and one read serves a whole burst.
 _PAUSE = 0.2
+# Each round joins all workloads anew, so where there are many, rounds come further apart.
+_PAUSE_PER_WORKLOAD = 0.001
 # Each step of a search can give a clue for the next.
 _MOST_STEPS = 3
 _KINDS = {type_: kind for kind, type_ in REPLICATED.items()}
@@ -84,7 +86,7 @@ class Reader:
             await self._round()
             signal.first_pass_done = True
             await wait(self._wake, _TICK)
-            await asyncio.sleep(_PAUSE)
+            await asyncio.sleep(_PAUSE + _PAUSE_PER_WORKLOAD * len(signal.directory.known))
 
     def _read_everything_anew(self) -> None:
         """If this task has crashed, the reads that it had taken on are lost."""

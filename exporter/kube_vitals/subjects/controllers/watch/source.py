@@ -8,6 +8,7 @@ from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.codecs import Codec, Page
 from kube_vitals.kube.errors import ApiError
 from kube_vitals.kube.listing import field_is, pages
+from kube_vitals.kube.pacing import Budget
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import ResourceType, ServedType
 from kube_vitals.subjects.controllers.state import ControllerSignal
@@ -19,6 +20,8 @@ T = TypeVar("T")
 _PAGE_SIZE = 50
 _TIMEOUT = 15.0
 _AT_A_TIME = 4
+# After the first pass, however much changes in the cluster.
+_REQUESTS_A_SECOND, _BURST = 12, 300
 
 
 class Source:
@@ -26,6 +29,7 @@ class Source:
         self.client = client
         self.clock = client.clock
         self._signal = signal
+        self._budget = Budget(_REQUESTS_A_SECOND, _BURST)
         # The jobs whose last try failed, and what failed.
         self._failing: dict[object, tuple[ResourceType, ApiError, float]] = {}
 
@@ -40,6 +44,8 @@ class Source:
         path = ServedType(type_, version, bool(namespace)).path(namespace)
         async for page in pages(self.client, path, codec, selectors, _PAGE_SIZE, _TIMEOUT):
             self._signal.progress_at = self.clock.monotonic()
+            if self._signal.first_pass_done:
+                await self._budget.spend()
             yield page
 
     async def all(self, type_: ResourceType, namespace: str, codec: Codec[T], **selectors: str) -> dict[Key, T]:
