@@ -75,6 +75,9 @@ def _lock_and_holder(
 ) -> Iterator[Result]:
     controller, health = verdict.controller, verdict.health
     finding, troubled = survey.once(finding_on).get(controller), lock.kind in _HELD_BUT_TROUBLED
+    if verdict.doubt and lock.object not in survey.once(_hindered) and _successor_waits(survey, lock, verdict):
+        lock.latent = True
+        return
     said_so, hindered = health.reason == "lost_leadership", survey.once(_hindered)
     lost_it = said_so or (health.reason == "exits" and not hindered.isdisjoint(controller.locks))
     if troubled or lost_it:

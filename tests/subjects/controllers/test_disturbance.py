@@ -396,3 +396,9 @@ def test_one_crash_after_a_rollout_is_not_blamed_for_what_was_stuck_before(world
     clock.advance(30)
     operator.has(operator.pod(SUCCESSOR, age=30, restarts=1, last=(25, 5)))
     assert chain(world) == {"finalizer_stuck": []}
+
+
+def test_a_young_pod_that_restarts_once_may_wait_out_its_own_lock(world, operator):
+    world.lock("ops/x", holder=f"{operator.pod_name}_1", age=20)
+    operator.has(operator.pod(age=300, restarts=1, last=(290, 10, LOST)))
+    assert not incidents(world)

@@ -101,6 +101,10 @@ def crashing(survey: Survey, verdict: Verdict) -> Words:
         ends = "crashing" if health.run.exit_code else "exiting with code 0"
         summary = f"has {which}, {health.container.name}, that keeps {ends}"
     summary, evidence = summary.format(type=health.type), [*runs(survey, verdict)]
+    if verdict.doubt and health.container.restarts < 2 and not controller.earlier_backoff:
+        summary = "has just exited" + (
+            ", because it lost its leader lock" if health.reason == "lost_leadership" else ""
+        )
     if health.reason == "start_error":
         return Words(summary, describe(survey, verdict), [*evidence, text.quoted(health.detail)], advice)
     if health.reason != "lost_leadership":
