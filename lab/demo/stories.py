@@ -1,9 +1,13 @@
 """The demo's incidents, and the one notification that tells each."""
 
+import os
+import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from lab.cluster import Cluster
+from lab.exporter import run
 from lab.incidents import founding, loading, useless
 from lab.monitoring import Monitoring, Notification
 from lab.node import Node
@@ -55,6 +59,12 @@ FIGHT = Story(
 STORIES = (KILLED, FLAKY, CRD_REMOVED, LOCK_LOST, ORPHANED, FAILING, FIGHT)
 
 
+def _ask_first(cluster: Cluster, report: Callable[[str], None], step: str) -> None:
+    answer = run("impact", step, env=os.environ | {"KUBECONFIG": str(cluster.admin_kubeconfig)})
+    said = textwrap.indent(answer.stdout or answer.stderr, "  ")
+    report(f"This one could have been prevented. Just before the deletion:\n  $ kube-vitals impact {step}\n{said}")
+
+
 def stage(cluster: Cluster, report: Callable[[str], None]) -> None:
     # Its alert takes the longest.
     report(f"Staging: {FLAKY.title}")
@@ -72,7 +82,7 @@ def stage(cluster: Cluster, report: Callable[[str], None]) -> None:
     report(f"Staging: {FIGHT.title}")
     useless.fight_over_replicas(cluster, node)
     report(f"Staging: {ORPHANED.title}")
-    founding.orphaned_webhook(cluster)
+    founding.orphaned_webhook(cluster, partial(_ask_first, cluster, report, "namespace/mesh"))
     founding.deploy_behind_orphaned_webhook(cluster)
     report(f"Staging: {CRD_REMOVED.title}")
     remove_crd()

@@ -116,7 +116,7 @@ def operator_losing_its_lock(cluster: Cluster, node: Node) -> None:
     cluster.stack.enter_context(Repeater(lambda: next(steps)(), 1))
 
 
-def orphaned_webhook(cluster: Cluster) -> None:
+def orphaned_webhook(cluster: Cluster, before_deleting: Callable[[], None] = lambda: None) -> None:
     """The namespace of the fail-closed pod webhook ORPHANED_WEBHOOK is deleted. Needs a controller manager."""
     mesh = cluster.api.create(manifests.namespace("mesh"))
     cluster.api.create(manifests.namespace("payments"))
@@ -131,6 +131,7 @@ def orphaned_webhook(cluster: Cluster) -> None:
                 namespaceSelector=manifests.in_namespace("payments"),
             )
         )
+    before_deleting()
     # The namespace controller would take some seconds to get to the Service.
     cluster.api.delete(webhook.service)
     cluster.api.delete(mesh)

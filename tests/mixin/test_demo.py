@@ -80,6 +80,10 @@ def test_each_incident_is_one_notification_and_the_first_names_deployment_type_a
     assert "error expanding template" not in running.first_output
 
 
+def test_impact_foretells_the_orphaned_webhook(running):
+    assert "Deleting Namespace mesh would leave 1 thing broken for good" in running.first_output
+
+
 def test_the_links_in_each_notification_open_its_incident_and_its_runbook(running):
     incidents, runbooks = (re.findall(rf"{title}: (\S+)", running.first_output) for title in ("Incident", "Runbook"))
     assert len(set(incidents)) == len(runbooks) == len(STORIES)

@@ -146,11 +146,9 @@ class Outage:
     def _comes_back(self, service: Key, down: set[Key]) -> bool:
         if self._loses_route(service):
             return False
-        # A pod that is only starting, and is left alone, may yet serve.
         return any(
-            pod not in self.fates or (self.fates[pod].why is Why.REPLACED and not self._blocker(pod, down))
+            self.fates[pod].why is Why.REPLACED and not self._blocker(pod, down) if pod in self.fates else pod.starting
             for pod in self.scene.backends[service].pods
-            if self.scene.backends[service].is_up or pod.pending
         )
 
     def _blocker(self, pod: Pod, down: set[Key]) -> Webhook | None:
@@ -192,4 +190,4 @@ class Outage:
         best = min(fates, key=lambda fate: fate.why.value)
         if spared and not any(fate.pod and fate.pod.ready for fate in fates):
             return None
-        return Fate(Why.REPLACED, best.pod) if any(pod.pending for pod in spared) else best
+        return Fate(Why.REPLACED, best.pod) if any(pod.starting for pod in spared) else best

@@ -88,6 +88,11 @@ class Pod:
         return cls(namespace, meta.name, node, ready, status.phase == "Pending" and not ready, claims, mould)
 
     @property
+    def starting(self) -> bool:
+        """It has a node, and may yet serve."""
+        return self.pending and bool(self.node)
+
+    @property
     def ref(self) -> ObjectRef:
         return PODS.ref(self.namespace, self.name)
 

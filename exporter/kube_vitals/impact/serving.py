@@ -120,5 +120,5 @@ def _doubts(outage: Outage) -> Iterator[Gap]:
     called = {one.service for one in outage.webhooks if one.fails_closed} | set(outage.api_services.values())
     for key, backend in outage.scene.backends.items():
         if key in called and key[0] in touched and backend.slices and not backend.traced and key not in outage.unserved:
-            detail = "it has no selector, and its endpoints name no pod"
+            detail = "it selects no running pod, and its endpoints name none"
             yield Gap(f"which pods serve the Service {'/'.join(key)}", "unknown", detail)

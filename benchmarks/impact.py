@@ -1,0 +1,49 @@
+"""`kube-vitals impact` beside a sync of the exporter, on the cluster of `make bench`: python -m benchmarks.impact"""
+
+import argparse
+import os
+import subprocess
+
+from benchmarks.subjects import KubeVitals
+from benchmarks.workload import CONTROLLERS, Workload
+from lab.cluster import Cluster
+from lab.exporter import COMMAND
+from lab.incidents.fleet import Fleet
+
+
+def _measure(cluster: Cluster, *arguments: str) -> tuple[float, float]:
+    """CPU seconds, and peak memory in MiB."""
+    command = [*COMMAND, "impact", *arguments, "-o", "json", f"--kubeconfig={cluster.admin_kubeconfig}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        answer = process.stdout.read() if process.stdout else ""
+        usage = os.wait4(process.pid, 0)[2]
+    if '"effects"' not in answer or '"reason": "timeout"' in answer:
+        raise RuntimeError(f"impact {' '.join(arguments)} did not read the whole cluster: {answer[-2000:]}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--objects", type=int, default=100_000)
+    objects = parser.parse_args().objects
+    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+        Fleet(cluster).add(CONTROLLERS)
+        load = Workload(cluster)
+        load.grow_to(objects)
+        with KubeVitals(cluster) as exporter:
+            sync = exporter.wait_for_sync(load.namespaces)
+            print(f"| {objects:,} objects | CPU, s | Syncs | Peak memory, MiB |\n|---|---|---|---|")
+            print(f"| A sync of the exporter | {sync:.1f} | 1 | {exporter.peak_mib():.0f} |")
+        everything = [
+            f"namespace/{found['metadata']['name']}" for found in cluster.api.request("/api/v1/namespaces")["items"]
+        ]
+        for title, arguments in (
+            ("Weak points", []),
+            ("Deleting one namespace", ["namespace/load-0000"]),
+            ("Deleting every namespace", everything),
+        ):
+            seconds, peak = _measure(cluster, *arguments)
+            print(f"| {title} | {seconds:.1f} | {seconds / sync:.2f} | {peak:.0f} |", flush=True)
+
+
+main()
