@@ -19,7 +19,7 @@ class Leader:
         duration: int = 15,
     ) -> None:
         self._api = api
-        self._duration = duration
+        self.duration = duration
         self._holder = ""
         self._acquired = 0.0
         self._transitions = -1
@@ -31,14 +31,10 @@ class Leader:
         self._holder = identity or f"{host}_{uuid.uuid4()}"
         self._acquired = time.time()
         self._transitions += 1
-        self._write(self._holder, self._duration, self._acquired)
+        self._write(self._holder, self.duration, self._acquired)
 
     def renew(self) -> None:
-        self._write(self._holder, self._duration, time.time())
-
-    def expire(self) -> None:
-        """One last renewal, which runs out in a second."""
-        self._write(self._holder, 1, time.time())
+        self._write(self._holder, self.duration, time.time())
 
     def release(self) -> None:
         self._acquired = time.time()
@@ -48,7 +44,7 @@ class Leader:
         """Make the lock look last written long ago, by the holder's clock and by the API server's."""
         then = time.time() - seconds_ago
         self._acquired = then - 60
-        self._write(self._holder, self._duration, then)
+        self._write(self._holder, self.duration, then)
         entries = self._api.get(self.lock)["metadata"]["managedFields"]
         aged = [entry | {"time": manifests.timestamp(then, whole=True)} for entry in entries]
         # The API server discards a write that changes nothing but these times, so rename the managers in between.

@@ -71,14 +71,17 @@ def _score(stage: Stage, expected: Expected, rounds: list[set[str]]) -> tuple[Sc
         singly.notes, singly.false_findings = healthy["notes"], [finding["summary"] for finding in healthy["findings"]]
         mistaken = {"{namespace}/{name}".format_map(one) for one in found} & set(expected.not_controllers)
         singly.false_findings += [f"{name} is taken for a controller" for name in sorted(mistaken)]
+        stuck = {}
         for number, finalizer in enumerate(expected.finalizers):
-            stage.cluster.api.request(behaviour.add_finalizer(scoring.stuck_name(number), finalizer), "DELETE")
+            name = scoring.stuck_name(number)
+            stuck[name] = behaviour.add_finalizer(name, finalizer)
+            stage.cluster.api.request(stuck[name], "DELETE")
         effects = list(scoring.effects(stage, expected))
         for score, killed in (*((singly, killed) for killed in rounds), (together, set(stage.workloads))):
             _say(f"Killing {len(killed)} of {len(stage.workloads)} workloads")
             for workload in killed:
                 behaviour.kill(workload)
-            score.add(ask("check"), effects, killed)
+            score.add(ask("check"), effects, killed, {name: stage.blockers(path) for name, path in stuck.items()})
             for workload in killed:
                 behaviour.revive(workload)
             behaviour.renew()

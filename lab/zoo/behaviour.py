@@ -48,7 +48,7 @@ class Behaviour:
         with self._writing:
             self._dead.add(workload)
             for leader in self._leaders[workload]:
-                leader.expire()
+                leader.abandon(leader.duration + 1)
 
     def revive(self, workload: str) -> None:
         self._stage.revive(workload)
@@ -81,7 +81,5 @@ class Behaviour:
         leader.acquire(identity=lock.holder.format(pod=pod, node=stage.node.name, uuid=uuid.uuid4()) or stage.node.name)
         if lock.style == "released":
             leader.release()
-        elif lock.style == "once":
-            leader.expire()
-        else:
+        elif lock.style != "once":
             self._leaders[lock.workload].append(leader)

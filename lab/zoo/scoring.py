@@ -1,6 +1,6 @@
 """Compare a report with who is known to own each lock, webhook and finalizer."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,18 +35,18 @@ class Score:
     def share(self) -> float:
         return self.right / (self.right + len(self.missed)) if self.missed else 1
 
-    def add(self, report: Json, effects: list[Effect], killed: Set[str]) -> None:
+    def add(self, report: Json, effects: list[Effect], killed: Set[str], blockers: Mapping[str, Set[str]]) -> None:
+        """`blockers` has, for each stuck object, the workloads whose dead webhook is a true cause as well."""
         roots = {incident["name"]: incident["root"] for incident in report["incidents"]}
         for effect in effects:
             found = [roots[finding["incident"]] for finding in report["findings"] if _is_about(finding, effect)]
+            guilty = effect.owners | blockers.get(effect.name, set())
             blamed = {"{namespace}/{name}".format_map(root["object"]) for root in found if _is_on_controller(root)}
             # A failing webhook is never the true root here, but it can be its own or its neighbour's.
             strangers = [root["summary"] for root in found if _is_another_kind(root, effect)]
-            self.wrong += [
-                f"{effect.title}: blamed on {cause}" for cause in (*sorted(blamed - effect.owners), *strangers)
-            ]
+            self.wrong += [f"{effect.title}: blamed on {cause}" for cause in (*sorted(blamed - guilty), *strangers)]
             if effect.shows and effect.owners and effect.owners <= killed:
-                if blamed and blamed <= effect.owners:
+                if blamed and blamed <= guilty:
                     self.right += 1
                 else:
                     self.missed.append(f"{effect.title}: {'not traced to its owner' if found else 'not reported'}")

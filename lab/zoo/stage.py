@@ -113,6 +113,15 @@ class Stage:
             if any(selector <= pod["metadata"].get("labels", {}).items() for pod in pods)
         }
 
+    def blockers(self, path: str) -> set[str]:
+        """The workloads whose webhook, by the API server's own word, refuses any update of the object."""
+        try:
+            self.cluster.api.request(f"{path}?dryRun=All", "PATCH", {"metadata": {"labels": {"probe": "true"}}})
+        except ApiError as error:
+            named = {service for (_, name), service in self.webhooks.items() if f'"{name}\\"' in str(error)}
+            return {workload for service in named for workload in self.backers(service)}
+        return set()
+
     def kill(self, workload: str) -> None:
         for pod in self.pods[workload]:
             self.node.set_crash_looping(pod, node_status.exited(after=1), restarts=6)

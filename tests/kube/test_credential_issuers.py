@@ -2,18 +2,21 @@
 
 import asyncio
 import json
+import os
 import time
 
 import psutil
 import pytest
+import yaml
 from aiohttp import web
 
 from kube_vitals.kube.credentials import access
 from kube_vitals.kube.credentials.profile import CredentialsError
+from kube_vitals.kube.credentials.search import locate
 from lab.background import HttpServer
 from lab.pki import Authority
 from lab.waiting import wait_for
-from tests.kube.kubeconfigs import NOWHERE, authorization, encoded, eventually, id_token, load
+from tests.kube.kubeconfigs import NOWHERE, authorization, document, encoded, eventually, id_token, load, write
 from tests.kube.plugins import Plugin
 
 TOKEN = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJhbGljZSJ9.c2lnbmF0dXJl"
@@ -198,3 +201,31 @@ def test_an_oidc_token_is_renewed_only_over_verified_tls(run, tmp_path, trusted)
 
     assert presented == (["1"] if trusted else [])
     assert (f"Bearer {fresh}" if trusted else "expired and was not renewed") in result
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_rotated_oidc_tokens_are_shared_through_the_file_that_defines_the_user(run, tmp_path, caplog, locked):
+    authority, fresh, presented = Authority(), id_token(3600), []
+
+    async def provider(request):
+        if request.method == "GET":
+            return web.json_response({"token_endpoint": f"{server.url}/token"})
+        presented.append((await request.post())["refresh_token"])
+        return web.json_response({"access_token": "a", "token_type": "Bearer", "id_token": fresh, "refresh_token": "3"})
+
+    with HttpServer(provider, authority.issue("idp", ["127.0.0.1"]).server_context()) as server:
+        settings = {"idp-issuer-url": server.url, "client-id": "c", "id-token": id_token(-60), "refresh-token": "1"}
+        settings["idp-certificate-authority-data"] = encoded(authority.pem)
+        content = document(user={"auth-provider": {"name": "oidc", "config": settings}}) | {"preferences": {"x": 1}}
+        first, second = write(tmp_path / "first", document() | {"users": []}), write(tmp_path / "second", content)
+        second.chmod(0o600)
+        issuer = locate(f"{first}{os.pathsep}{second}", None).issuer
+        settings["refresh-token"] = "2"  # as if kubectl had renewed it meanwhile
+        write(second, content)
+        if locked:
+            (tmp_path / "second.lock").touch()
+        assert run(issuer.issue(False)).token == fresh
+
+    settings |= {} if locked else {"id-token": fresh, "refresh-token": "3"}
+    assert (presented, yaml.safe_load(second.read_text()), second.stat().st_mode & 0o777) == (["2"], content, 0o600)
+    assert (tmp_path / "second.lock").exists() == ("was not saved" in caplog.text) == locked

@@ -1,6 +1,5 @@
 """Which webhook is to blame when a request fails or is slow. Other linkers ask; this yields links for them."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
@@ -176,7 +175,9 @@ def _delays(
         calls, takes = recent.counts["calls"], f"{assessment.title} {covers(match)} {what}"
         mean = recent.seconds / calls if calls else 0
         # One that fails open and at once, as with a missing Service, holds nothing up.
-        hangs = recent.errors and (mean > min(delay / 4, 0.5) or recent.counts["cancelled"])
+        wait = max(0.5, min(delay, assessment.verdict.webhook.spec.timeout_seconds) / 2)
+        waited = mean > min(delay / 4, 0.5) and recent.seconds >= wait * recent.errors
+        hangs = recent.errors and (waited or recent.counts["cancelled"])
         if (fails_closed and (_is_down(suspect) or recent.errors)) or hangs:
             policy = (
                 "fails closed"
@@ -184,9 +185,8 @@ def _delays(
                 else "fails open, but only after a time-out that a leader may not outlast"
             )
             # Leaders retry, so a webhook that is in their way fails more than once, and has done so from the start.
-            late = assessment.lifetime.errors <= recent.errors and (assessment.history.failing_since or 0) > (
-                began_by or math.inf
-            )
+            failing_since = assessment.history.failing_since or 0
+            late = began_by and failing_since > began_by and assessment.lifetime.errors <= recent.errors
             outlasts = fails_closed or recent.counts["cancelled"] or longest_wait > (delay / 2 if only_slow else delay)
             holds_up = hangs and outlasts and recent.errors > 1 and not late
             sure = match is Match.YES and (holds_up or (fails_closed and _is_down(suspect)))

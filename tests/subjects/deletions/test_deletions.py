@@ -1,3 +1,6 @@
+import pytest
+
+from kube_vitals.model.resources import Discovery
 from kube_vitals.subjects.deletions.state import MAX_NAMED_OBJECTS, MAX_SERIES
 
 
@@ -48,3 +51,13 @@ def test_what_was_stuck_stays_through_a_long_failure_and_the_rest_does_not(world
     (found,) = world.report()["findings"]
     assert "last seen 1h ago: pods cannot be listed now" in found["evidence"]
     assert "pods" in [gap["what"] for gap in world.report()["not_covered"]]
+
+
+@pytest.mark.parametrize(("group_fails", "kept"), [(True, 1), (False, None)], ids=["unavailable", "deleted"])
+def test_stuck_objects_outlast_their_types_watch_only_if_its_group_fails(world, clock, group_fails, kept):
+    world.terminating("widgets.acme.io", "shop", "w", "acme.io/hold")
+    world.scrape()
+    world.types.caches.clear()
+    world.types.discovered(Discovery({}, {("acme.io", "v1"): False} if group_fails else {}))
+    clock.advance(3600)
+    assert world.scrape().value("finalizer_objects") == kept
