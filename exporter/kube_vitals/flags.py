@@ -261,7 +261,7 @@ def _add_signal_flags(command: argparse.ArgumentParser, metrics_interval: str) -
         "--lease.abandoned-after",
         **_INTERVAL,
         default="24h",
-        help="when a lease that nobody renews is a leftover (%(default)s)",
+        help="when a lease that nobody renews, and no workload wants, is a leftover (%(default)s)",
     )
     add("--informer.expect", **_TYPES, help="types that must be served and listable")
     add("--informer.probe", **_TYPES, help="types to time with a full list, as a controller would make it")

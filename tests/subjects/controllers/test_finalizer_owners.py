@@ -161,3 +161,14 @@ def test_a_namespaces_conditions_lead_to_the_controller_of_a_type_that_is_not_li
     world.namespace(namespace | {"spec": {"finalizers": ["kubernetes"]}, "status": {"conditions": conditions}})
     assert chain(world)["content_remaining"] == ["controller_crashing"] * dead
     assert len(world.report()["incidents"]) == 1
+
+
+def test_a_binding_that_went_with_its_namespace_explains_no_finalizer(world, clock):
+    FakeOperator(world)
+    grant(world, "ops", "acme", rule("", "configmaps"), only_in="shop")
+    roles = signal_of(world).directory.roles
+    del roles.bindings["shop", "ops-acme-shop"]
+    roles.reindex()
+    signal_of(world).rejoin()
+    clock.advance(1000)
+    assert blamed(world, "kubectl-edit", type_="configmaps", finalizer="x.example/y", age=1000) == []

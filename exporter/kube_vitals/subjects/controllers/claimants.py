@@ -9,7 +9,7 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.directory import Directory
-from kube_vitals.subjects.controllers.holders import bucket_component, holding_pod
+from kube_vitals.subjects.controllers.holders import bucket_component, holding_pod, is_anonymous, name_in_lock
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.rights import UPDATE
@@ -57,6 +57,10 @@ class WorkloadClaimants(Claimants):
             return None if later and not bucket_component(lock.ref.name) else True
         if later:
             return False if any(self._replaces(controller, other, lock) for other in later) else None
+        # A Job that shares its image may have left a mutex behind, under a host name that is none of its pods'.
+        guessed = lock.ref in self._directory.unjoined and not is_anonymous(lock.record.holder)
+        if guessed and name_in_lock(lock.ref.name) != controller.workload.name:
+            return None
         return None if lock.age > self._abandoned_after and self._works_without(controller, lock) else True
 
     def used_briefly(self, lock: Lock) -> bool:

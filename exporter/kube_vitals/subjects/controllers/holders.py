@@ -33,6 +33,10 @@ def host_of(holder: str) -> str:
     return holder.partition("_")[0].lower()
 
 
+def is_anonymous(holder: str) -> bool:
+    return not holder or bool(_UUID.fullmatch(holder))
+
+
 def deployment_of(host: str) -> str | None:
     """The Deployment that a pod of this name belonged to, if the name has that form beyond doubt."""
     found = _REPLICA_SET_POD.fullmatch(host)
@@ -148,8 +152,7 @@ class Holders:
         if host_of(record.holder) in self._nodes and (only := _only(agents, ref)):
             return only, Join("the holder is a node, on which it runs", likely=True)
         # kube-system has the locks of a control plane that may run unseen.
-        anonymous = not record.holder or _UUID.fullmatch(record.holder)
-        if anonymous and ref.namespace != "kube-system" and (only := _only(able, ref)):
+        if is_anonymous(record.holder) and ref.namespace != "kube-system" and (only := _only(able, ref)):
             return only, Join("nothing else in the lock's namespace may write it", likely=True)
         return None
 

@@ -31,8 +31,13 @@ def lost_types(controller: Controller, deleted: Mapping[ResourceType, float], no
     }
 
 
+def upgraded_around(controller: Controller, at: float) -> bool:
+    """A new image may need less."""
+    return controller.image_change is not None and controller.image_change[0] > at - _SAME_UPGRADE_WITHIN
+
+
 def _runs_as_before(controller: Controller, at: float) -> bool:
-    """A new image may need less, and a process that began without the thing has shown that it can do without."""
-    if controller.image_change and controller.image_change[0] > at - _SAME_UPGRADE_WITHIN:
+    """A process that began without the thing has shown that it can do without."""
+    if upgraded_around(controller, at):
         return False
     return any(pod.ready and (one.running_since or at) < at for pod, one in controller.containers())

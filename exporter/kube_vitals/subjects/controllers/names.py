@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers.controller import Controller
@@ -28,6 +29,7 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+@lru_cache(4096)
 def dashed(name: str) -> str:
     """One spelling for AcmeOperator, acme_operator and acme-operator."""
     return "-".join(words(name))

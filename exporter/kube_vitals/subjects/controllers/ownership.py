@@ -13,8 +13,9 @@ from kube_vitals.model.grouping import grouped
 from kube_vitals.model.records import Terminating, Writers
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers import names
-from kube_vitals.subjects.controllers.controller import Controller
+from kube_vitals.subjects.controllers.controller import Controller, LostRight
 from kube_vitals.subjects.controllers.holders import domain_in_lock
+from kube_vitals.subjects.controllers.losses import upgraded_around
 from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.rights import READ, UPDATE
 from kube_vitals.subjects.controllers.weighing import Attribution as Attribution
@@ -33,6 +34,8 @@ CONTROLLER_MANAGERS_OWN = frozenset(
     )
 )
 _MOST_REMEMBERED = 5000
+# More copies of one program are tenants', and say nothing of another tenant's objects.
+_MOST_NAMESAKES = 20
 # How long before an object's deletion the loss of a right still fits it, and how late a loss may be noticed.
 _LOST_BEFORE, _NOTICED_WITHIN = 24 * 3600, 60
 
@@ -43,7 +46,7 @@ class Ownership:
         self._controllers = list(controllers)
         self._status_writes = status_writes
         self._able: dict[ResourceType, dict[str, list[Controller]]] = {}
-        self._answers: dict[tuple[Question, str], Attribution] = {}
+        self._answers: dict[tuple[Question, tuple[Controller, ...]], Attribution] = {}
 
     def of_finalizer(self, type_: ResourceType, found: Terminating, finalizer: str) -> Owner | None:
         return self.attribution(type_, found, finalizer).owner
@@ -56,7 +59,12 @@ class Ownership:
         answer = self._answer(Question(type_, finalizer, added_by, writers), found.namespace)
         if answer.candidates or finalizer in CONTROLLER_MANAGERS_OWN:
             return answer
-        deprived = [one for one in self._deprived if _lost_before(one, type_, found)]
+        # A namespace that is deleted takes every binding in it along, and that says nothing of any finalizer.
+        deprived = [
+            one
+            for one in self._deprived.get(type_, ())
+            if any(one.rights.is_bound_in(lost.namespace) for lost in _lost_before(one, type_, found))
+        ]
         return Attribution.among(deprived, f"it is the only workload that lately lost a right to change {type_}")
 
     def of_objects(
@@ -71,13 +79,13 @@ class Ownership:
         return self._answer(Question(type_, "", frozenset(), Writers(status=manager)), namespace).owner
 
     def _answer(self, question: Question, namespace: str) -> Attribution:
-        # Each tenant may have its own copy of an operator. Namespaces that have none share one answer.
+        # Each tenant may have its own copy of an operator. Namespaces with the same controllers share one answer.
         able = self._able_to_update(question.type)
-        key = question, namespace if namespace in able else ""
+        key = question, tuple(able.get(namespace, ()) if namespace else ())
         if key not in self._answers:
             if len(self._answers) > _MOST_REMEMBERED:  # some finalizers embed an object's name
                 self._answers.clear()
-            here = list(dict.fromkeys((*able.get("", ()), *able.get(key[1], ()))))
+            here = list(dict.fromkeys((*able.get("", ()), *key[1])))
             self._answers[key] = self._find(question, here)
         return self._answers[key]
 
@@ -102,7 +110,7 @@ class Ownership:
         found = []
         for manager in filter(names.is_particular, (*question.added_by, question.writers.status)):
             namesakes = self._by_program.get(names.dashed(manager), [])
-            if not names.running(manager, here):
+            if len(namesakes) <= _MOST_NAMESAKES and not names.running(manager, here):
                 fitting = (
                     one
                     for one in namesakes
@@ -142,7 +150,11 @@ class Ownership:
         """By namespace; "" is everywhere. One that has lately lost that right still counts."""
         if type_ not in self._able:
             able = defaultdict(list)
-            naming = (*self._by_group.get(type_.group, ()), *self._by_group.get("*", ()), *self._deprived)
+            naming = (
+                *self._by_group.get(type_.group, ()),
+                *self._by_group.get("*", ()),
+                *self._deprived.get(type_, ()),
+            )
             for one in dict.fromkeys(naming):
                 lost = {right.namespace for right in lost_update(one, type_)}
                 for namespace in one.rights.where(UPDATE, *targets(type_)) | lost:
@@ -155,8 +167,9 @@ class Ownership:
         return [one for one in self._controllers if one.locks]
 
     @cached_property
-    def _deprived(self) -> list[Controller]:
-        return [one for one in self._controllers if one.lost_rights and not one.removed]
+    def _deprived(self) -> dict[ResourceType, list[Controller]]:
+        present = (one for one in self._controllers if not one.removed)
+        return grouped((type_, one) for one in present for type_ in {lost.type for lost in one.lost_rights})
 
     @cached_property
     def _by_program(self) -> dict[str, list[Controller]]:
@@ -177,11 +190,13 @@ def may_let_go(controller: Controller, type_: ResourceType, found: Terminating) 
     return allowed and not _lost_before(controller, type_, found)
 
 
-def _lost_before(controller: Controller, type_: ResourceType, found: Terminating) -> bool:
-    return any(
-        lost.namespace in ("", found.namespace) and -_NOTICED_WITHIN <= found.due - lost.at < _LOST_BEFORE
+def _lost_before(controller: Controller, type_: ResourceType, found: Terminating) -> list[LostRight]:
+    return [
+        lost
         for lost in lost_update(controller, type_)
-    )
+        if lost.namespace in ("", found.namespace) and -_NOTICED_WITHIN <= found.due - lost.at < _LOST_BEFORE
+        if not upgraded_around(controller, lost.at)
+    ]
 
 
 def _is_controller_manager(namespace: str, lock: str) -> bool:

@@ -79,6 +79,17 @@ class Rights:
             for rule in self.rules()
         )
 
+    def is_bound_in(self, namespace: str) -> bool:
+        return namespace in self._by_namespace
+
+    def roles_for(self, verbs: tuple[str, ...], group: str) -> frozenset[Key]:
+        """Those of its roles that name the API group with any of `verbs`."""
+        return frozenset(
+            key
+            for key, role in self._own_roles.items()
+            if any(group in rule.groups and rule.has_verb(*verbs) for rule in role.rules)
+        )
+
     def where(self, verbs: tuple[str, ...], *types: ResourceType) -> set[str]:
         """The namespaces in which its own grants allow any of `verbs` on any of `types`; "" is everywhere."""
         allowing = {

@@ -140,7 +140,7 @@ class Weighing:
             if 0 < len(kept := [one for one in found if one in fitting]) < len(found):
                 found, why = kept, f"{why}, and {hint}"
         # Workloads that share a role have rights that only one of them uses. Equal rights of their own mean more.
-        shared = len(found) > 1 and len({frozenset(self._roles_for_type(one)) for one in found}) == 1
+        shared = len(found) > 1 and len({one.rights.roles_for(UPDATE, type_.group) for one in found}) == 1
         if (shared or not names.within(self._domain, type_.group)) and (own := [x for x in found if x in self._adders]):
             found, why = own, why if own == found else self._added()
         elif shared and all(one.locks or one.services for one in found) and any(one.locks for one in found):
@@ -192,13 +192,6 @@ class Weighing:
 
     def _may_write_status(self, one: Controller) -> bool:
         return not one.rights.grants or one.rights.allows(UPDATE, self._status, None)
-
-    def _roles_for_type(self, one: Controller) -> set[tuple[str, str]]:
-        return {
-            grant.role_key
-            for grant in one.rights.grants
-            if any(rule.has_verb(*UPDATE) and self._type.group in rule.groups for rule in grant.role.rules)
-        }
 
     def _added(self) -> str:
         return f"{min(self._question.added_by, default='')}, which it runs, added the finalizer {self._finalizer}"
