@@ -114,7 +114,9 @@ class Ownership:
                 fitting = (
                     one
                     for one in namesakes
-                    if not one.rights.grants or one.rights.allows((*READ, *UPDATE), question.type, None)
+                    if one.rights.allows((*READ, *UPDATE), question.type, None)
+                    # With no role to go by, a lock of the same writer proves little: one tool may have written both.
+                    or (not one.rights.grants and manager in one.record.programs)
                 )
                 found += names.running(manager, fitting)
         return list(dict.fromkeys(found))
