@@ -6,7 +6,7 @@ from kube_vitals.impact.objects import ClusterRoleObject
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.subjects.controllers.objects import RoleObject
-from kube_vitals.subjects.controllers.roles import Role
+from kube_vitals.subjects.controllers.roles import Binding, Role
 from lab import manifests
 from lab.incidents.controllers import rule
 from tests.impact.scenes import broken
@@ -179,3 +179,22 @@ def test_no_command_deletes_more_than_is_held(sketch):
     assert sketch.delete(OPERATOR).first[0].commands == (("delete", "widgets.acme.io", "--all", "-n", "shop"),)
     sketch.put("widgets.acme.io shop/free")
     assert sketch.delete(OPERATOR).first[0].commands == ()
+
+
+def test_a_controller_that_may_view_everything_does_not_miss_a_crd(sketch):
+    roles = sketch.scene.directory.roles
+    sketch.operator(rules=[rule("other.io", "things")])
+    roles.roles["", "view"] = Role.of(decoded({"rules": [rule("acme.io", "widgets", ("list", "watch"))]}, RoleObject))
+    for name, expected in (("view", set()), ("own", {"informer_not_syncing widgets"})):
+        roles.roles["", name] = roles.roles["", "view"]
+        roles.bindings["", name] = Binding(("", name), (("ops", "acme"),))
+        roles.reindex()
+        sketch.world.controllers.rejoin()
+        assert broken(sketch.delete(CRD)) == expected
+
+
+def test_an_operator_that_finalizes_only_other_types_may_not_be_the_remover(sketch):
+    sketch.put(WIDGET, HOLD)
+    sketch.operator(rules=[WIDGETS, rule("acme.io", "gadgets/finalizers")])
+    forecast = sketch.delete(OPERATOR)
+    assert (forecast.effects, forecast.sure) == ([], False)

@@ -8,7 +8,7 @@ from kube_vitals.impact.removal import Removal
 from kube_vitals.model.cache import Key
 from kube_vitals.model.resources import ObjectRef
 from kube_vitals.subjects.controllers.controller import Controller
-from kube_vitals.subjects.controllers.rights import RoleIndex
+from kube_vitals.subjects.controllers.rights import Rights, RoleIndex
 from kube_vitals.subjects.controllers.roles import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES
 from kube_vitals.subjects.controllers.workloads import SERVICE_ACCOUNTS
 
@@ -18,6 +18,12 @@ _FOR_PEOPLE = ("admin", "edit", "view")
 
 def account_ref(controller: Controller) -> ObjectRef:
     return SERVICE_ACCOUNTS.ref(*controller.account)
+
+
+def own_rights(controller: Controller) -> Rights:
+    """Without the roles that are meant for people."""
+    grants = controller.rights.grants
+    return Rights(tuple(one for one in grants if one.role_key[0] or one.role_key[1] not in _FOR_PEOPLE))
 
 
 def granting_objects(roles: RoleIndex) -> Iterator[ObjectRef]:

@@ -1,13 +1,13 @@
 """What a webhook with no server blocks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from kube_vitals.engine.gaps import listing
 from kube_vitals.model import text
 from kube_vitals.model.objects import Selector
-from kube_vitals.model.resources import PODS, ResourceType
+from kube_vitals.model.resources import NAMESPACES, PODS, ResourceType
 from kube_vitals.subjects.webhooks.catalog import Webhook
 from kube_vitals.subjects.webhooks.interception import Request, intercepts
 from kube_vitals.subjects.webhooks.selectors import KnownLabels, Match, NamespaceIndex
@@ -36,37 +36,43 @@ def blocks_pod(webhook: Webhook, namespace: str, labels: Mapping[str, str], name
 
 
 def blocked_requests(
-    webhook: Webhook,
+    webhooks: Iterable[Webhook],
     namespaces: NamespaceIndex,
     gone_types: Collection[ResourceType] = (),
     gone_namespaces: Collection[str] = (),
 ) -> str:
-    """Such as "creating or updating pods in 3 namespaces". Empty if all that it covers is gone."""
-    spec = webhook.spec
+    """Such as "creating or updating pods in 3 namespaces". Empty if all that they cover is gone."""
     covered = [
-        (rule, ResourceType(group, resource))
-        for rule in spec.rules
+        (webhook.spec, rule, ResourceType(group, resource))
+        for webhook in webhooks
+        if not namespaces.names or namespaces.selected(webhook.spec.namespace_selector) - set(gone_namespaces)
+        for rule in webhook.spec.rules
         for group in rule.api_groups
         for resource in rule.resources
+        if rule.operations
         if ResourceType(group, resource.partition("/")[0]) not in gone_types
     ]
-    asked = {operation for rule, _ in covered for operation in rule.operations}
-    verbs = "any change of" if "*" in asked else " or ".join(word for key, word in _OPERATIONS.items() if key in asked)
-    names = listing(list(dict.fromkeys(_type_name(type_) for _, type_ in covered)), 4)
+    if not covered:
+        return ""
+    asked = {operation for _, rule, _ in covered for operation in rule.operations}
+    *others, last = [word for key, word in _OPERATIONS.items() if key in asked or ("*" in asked and key != "CONNECT")]
+    verbs = f"{', '.join(others)} or {last}" if others else last
+    names = listing(list(dict.fromkeys(_type_name(type_) for _, _, type_ in covered)), 3)
+    some = "certain " * all(spec.object_selector != Selector() or bool(spec.match_conditions) for spec, _, _ in covered)
+    selectors = [
+        spec.namespace_selector for spec, rule, type_ in covered if rule.scope != "Cluster" and type_ != NAMESPACES
+    ]
+    selected = sorted(set[str]().union(*map(namespaces.selected, selectors)) - set(gone_namespaces))
     where = ""
-    if spec.namespace_selector != Selector() and any(rule.scope != "Cluster" for rule, _ in covered):
-        selected = sorted(namespaces.selected(spec.namespace_selector) - set(gone_namespaces))
-        if namespaces.names and not selected:
-            return ""
-        where = f" in {listing(selected) if 0 < len(selected) < 3 else text.count(len(selected), 'namespace')}"
-    some = "certain " if spec.object_selector != Selector() or spec.match_conditions else ""
-    return f"{verbs} {some}{names}{where}" if covered else ""
+    if selected and Selector() not in selectors:
+        where = f", in {listing(selected) if len(selected) < 3 else text.count(len(selected), 'namespace')}"
+    return f"{verbs} {some}{names}{where}"
 
 
 def _type_name(type_: ResourceType) -> str:
     resource, slash, part = type_.resource.partition("/")
     if resource == "*":
-        return "objects of every type" + (f" in {type_.group or 'the core group'}" if type_.group != "*" else "")
+        return "anything" + (f" of {type_.group or 'the core group'}" if type_.group != "*" else "")
     return f"{ResourceType(type_.group.strip('*'), resource)}{slash}{part}"
 
 

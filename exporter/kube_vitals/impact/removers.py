@@ -27,7 +27,8 @@ def removers_of(directory: Directory, hold: Hold) -> Iterator[Removers]:
     ]
     for finalizer in hold.finalizers:
         owner, candidates, _ = directory.ownership.attribution(hold.type, hold.sample, finalizer)
-        found = [owner.controller] if owner else list(candidates)
+        # A lone candidate that is not the owner has evidence against it.
+        found = [owner.controller] if owner else list(candidates) if len(candidates) > 1 else []
         found += [one for one in meant if found and one not in found and _is_a_copy(one, found[0])]
         split = not all(_is_a_copy(one, found[0]) for one in found[1:])
         yield Removers(finalizer, found, owner is not None and set(meant) <= set(found), split)

@@ -1,16 +1,16 @@
 """Controllers that a step stops, or leaves running without a right or a type that they need."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from kube_vitals.engine.gaps import listing
 from kube_vitals.impact import fates
-from kube_vitals.impact.access import account_ref
+from kube_vitals.impact.access import account_ref, own_rights
 from kube_vitals.impact.effects import Effect, Note, Precaution, Sign, Stage
 from kube_vitals.impact.outage import Fate, Outage, Why
 from kube_vitals.impact.pods import NODES
 from kube_vitals.impact.scene import Action
 from kube_vitals.model import text
+from kube_vitals.model.grouping import grouped
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.controllers import kinds
 from kube_vitals.subjects.controllers.controller import Controller
@@ -21,7 +21,7 @@ _VERBS = ("watch", "list", "update", "patch", "create", "delete", "get")
 
 
 def foretell(outage: Outage) -> Iterator[Sign]:
-    stranding, counts = set(), outage.removal.counts()
+    stranding, running = set(), []
     for controller in outage.scene.controllers:
         fate = outage.fate_of(controller)
         if fate and fate.why is Why.DELETED:
@@ -34,7 +34,8 @@ def foretell(outage: Outage) -> Iterator[Sign]:
             if fate and fate.pod and fate.why is Why.STRANDED:
                 stranding.add(fate.pod.node)
             yield from _lost_rights(outage, controller)
-            yield from _lost_types(outage, controller, counts)
+            running.append(controller)
+    yield from _lost_types(outage, running)
     for node in sorted(stranding):
         summary = f"Node {node} would keep a controller down until it returns or is deleted."
         yield Effect(kinds.NODE_LOST.name, NODES.ref("", node), summary, True, implied=True)
@@ -51,12 +52,13 @@ def _locks_left(outage: Outage, controller: Controller) -> Iterator[Note]:
 
 
 def _stopped(outage: Outage, controller: Controller, fate: Fate) -> Effect:
-    summary = f"{controller.workload} would be down{fates.explained(outage, fate)}."
+    why = fates.explained(outage, fate).replace(f"a new pod of {controller.workload}", "its new pod")
+    summary = f"{controller.workload} would be down{why.replace(f'the pods of {controller.workload}', 'its pods')}."
     served = any(fate.pod in outage.scene.backends[key].pods for key in outage.unserved)
     return Effect(
         kinds.CONTROLLER_NOT_RUNNING.name,
         controller.workload.ref,
-        summary.replace(f"a new pod of {controller.workload}", "its new pod"),
+        summary,
         fate.lasting,
         fates.is_a_guess(fate),
         first=fates.precautions(outage, fate) if fate.lasting else (),
@@ -111,19 +113,30 @@ def _lacking(outage: Outage, before: Rights, after: Rights) -> dict[ResourceType
     return lost
 
 
-def _lost_types(outage: Outage, controller: Controller, counts: Counter[ResourceType]) -> Iterator[Effect]:
-    workload, rights, types = controller.workload, controller.rights, outage.removal.types
-    named, own_groups = (rights.named_types("watch"), rights.reconciled_groups()) if types else (set(), set())
-    for type_ in sorted(types):
-        if (type_ in named or type_.group in own_groups) and rights.names(READ, type_):
-            objects = counts[type_]
-            amount = "its objects" if type_ in outage.scene.unread else text.count(objects, "object")
-            summary = (
-                f"{workload} would lose {type_}, which its role lets it watch. If it does, its informer fails, and it "
-                f"may not start again. The CRD takes {amount} with it."
-            )
-            advice = f"Upgrade or configure {workload} so that it no longer needs those CRDs, or uninstall it."
-            first = (Precaution(Stage.CONTROLLERS, advice),)
-            # A role may name a type that the program uses only if it is there.
-            likely = type_.group not in own_groups
-            yield Effect(INFORMER_NOT_SYNCING.name, type_.ref(), summary, True, likely, objects, first)
+def _lost_types(outage: Outage, running: list[Controller]) -> Iterator[Effect]:
+    types = outage.removal.types
+    watchers = grouped(pair for controller in running if types for pair in _watched(controller, types))
+    counts = outage.removal.counts() if watchers else {}
+    for type_, found in sorted(watchers.items()):
+        objects, names = counts.get(type_, 0), listing([str(one.workload) for one, _ in found], 3)
+        amount = "its objects" if type_ in outage.scene.unread else text.count(objects, "object")
+        summary = (
+            f"{names} would lose {type_}. A controller that watches a type which is gone stops syncing, and may not "
+            f"start again. The CRD takes {amount} with it."
+        )
+        advice = "Upgrade or configure {} so that it no longer needs those CRDs, or uninstall it."
+        first = tuple(Precaution(Stage.CONTROLLERS, advice.format(one.workload)) for one, _ in found)
+        # A role may name another project's type, which the program uses only if it is there.
+        likely = not any(is_own for _, is_own in found)
+        yield Effect(INFORMER_NOT_SYNCING.name, type_.ref(), summary, True, likely, objects, first)
+
+
+def _watched(
+    controller: Controller, types: set[ResourceType]
+) -> Iterator[tuple[ResourceType, tuple[Controller, bool]]]:
+    """Those of the types that its role is meant to let it watch, and whether it reconciles their group."""
+    rights = own_rights(controller)
+    named, groups = rights.named_types("watch"), rights.reconciled_groups()
+    for type_ in types:
+        if (type_ in named or type_.group in groups) and rights.names(READ, type_):
+            yield type_, (controller, type_.group in groups)

@@ -31,13 +31,11 @@ def foretell(outage: Outage) -> Iterator[Sign]:
 
 def _admission(outage: Outage, webhooks: list[Webhook], fate: Fate) -> Effect:
     first, scene, removal = webhooks[0], outage.scene, outage.removal
-    requests = [blocking.blocked_requests(one, scene.namespaces, removal.types, removal.namespaces) for one in webhooks]
-    covered = list(dict.fromkeys(filter(None, requests)))
-    what = "; ".join(covered[:2]) + ("; and more" if len(covered) > 2 else "")
-    blocks = bool(covered) and first.fails_closed
+    what = blocking.blocked_requests(webhooks, scene.namespaces, removal.types, removal.namespaces)
+    blocks = bool(what) and first.fails_closed
     if blocks:
         harm = f"That blocks {what}{_network(outage, webhooks, fate)}"
-    elif covered:
+    elif what:
         harm = f"It fails open, so nothing is blocked, but {what} goes unchecked"
     else:
         harm = "It covers nothing that is left, but would block whatever comes to match it" * first.fails_closed
@@ -56,7 +54,7 @@ def _network(outage: Outage, webhooks: list[Webhook], fate: Fate) -> str:
     for plugin in outage.scene.network_plugins if fate.lasting and not fate.plugin else ():
         pod = plugin.ref.namespace, plugin.labels, outage.scene.namespaces
         if any(blocking.blocks_pod(webhook, *pod) is Match.YES for webhook in webhooks):
-            return ", the network plug-in's among them, so no new node would become Ready"
+            return ". That includes the network plug-in's pods, so no new node would become Ready"
     return ""
 
 

@@ -43,7 +43,7 @@ class Reliance:
             yield f"{number:,} {type_} could not be deleted: it removes {finalizer}"
         own_pod = controller.workload.namespace, dict(controller.record.pod_labels), self._namespaces
         for webhook in verdict.webhooks:
-            requests = blocking.blocked_requests(webhook, self._namespaces)
+            requests = blocking.blocked_requests([webhook], self._namespaces)
             if webhook.id.phase == "conversion":
                 yield f"{webhook.configuration} could be read only in the version that they are stored in"
             elif requests:
