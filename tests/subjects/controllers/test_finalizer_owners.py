@@ -176,7 +176,7 @@ def test_a_binding_that_went_with_its_namespace_explains_no_finalizer(world, clo
 
 @pytest.mark.parametrize(("writer", "expected"), [("deploy-script", []), ("bystander", ["bystander"])])
 def test_a_workload_with_no_role_is_not_blamed_for_what_its_locks_writer_added(world, writer, expected):
-    operator = down(world, "bystander")
+    operator = down(world, "bystander", WIDGETS)
     roles = signal_of(world).directory.roles
     roles.bindings.clear()
     roles.reindex()
