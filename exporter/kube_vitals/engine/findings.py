@@ -206,6 +206,8 @@ class Report:
     ignored: Sequence[Ignored]
     # Only an exporter has one. The open episodes come first, and then those that ended last.
     history: Sequence[Episode] = ()
+    # Likewise. Unix times, by a finding's id, an alert's subject, or that subject with its words.
+    first_seen: Mapping[object, float] = field(default_factory=dict)
 
     @property
     def blind(self) -> bool:

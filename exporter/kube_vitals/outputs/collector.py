@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from kube_vitals.assembly import switched_on
+from kube_vitals.engine.findings import Report
 from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model.histogram import Histogram
 from kube_vitals.model.metrics import PREFIX, SERIES_DROPPED, Metric, Source, Unhealthy
@@ -49,13 +50,13 @@ class VitalsCollector(Collector):
         self._capped: set[Metric] = set()
 
     def collect(self) -> Iterator[Family]:
-        return self.snapshot().collect()
+        return self.snapshot(self.latest.get()).collect()
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, report: Report) -> Snapshot:
         values: dict[Metric, _Values] = {metric: {} for metric in metrics.ALL}
         inputs = self._vitals.inputs()
         input_of: dict[Metric, str] = {}
-        for input_name, source in self._sources():
+        for input_name, source in self._sources(report):
             try:
                 for metric, labels, value in list(source):
                     input_of[metric] = input_name
@@ -63,7 +64,7 @@ class VitalsCollector(Collector):
             except Exception:
                 log.exception("a collector failed", extra={"fields": {"input": input_name}})
                 inputs[input_name] = False
-        if "diagnosis" not in inputs and "diagnosis" in self.latest.get().inputs:
+        if "diagnosis" not in inputs and "diagnosis" in report.inputs:
             inputs["diagnosis"] = False
         for metric, input_name in input_of.items():
             if any(isinstance(labels, Unhealthy) for labels in self._cap(metric, values)):
@@ -71,12 +72,12 @@ class VitalsCollector(Collector):
         values[exporter.INPUT_UP] = {(name,): up for name, up in inputs.items()}
         return Snapshot(values, tuple(self._vitals.settings.owner_labels))
 
-    def _sources(self) -> Iterator[Source]:
+    def _sources(self, report: Report) -> Iterator[Source]:
         for part in switched_on(self._vitals):
             if part.metrics:
                 yield from part.metrics.sources(self._vitals)
-        yield "diagnosis", alerts.samples(self._vitals, self.latest)
-        yield "diagnosis", findings.samples(self.latest)
+        yield "diagnosis", alerts.samples(self._vitals, report)
+        yield "diagnosis", findings.samples(report)
         yield "discovery", exporter.samples(self._vitals, self._activity)
 
     def _cap(self, metric: Metric, values: dict[Metric, _Values]) -> list[tuple[str, ...]]:

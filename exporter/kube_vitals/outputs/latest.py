@@ -32,8 +32,7 @@ class LatestReport:
     """Evaluates when asked, and now and then for the history."""
 
     def __init__(self, vitals: Vitals) -> None:
-        # Unix times, by a finding's id, an alert's subject, or that subject with its words.
-        self.first_seen: dict[object, float] = {}
+        self._first_seen: dict[object, float] = {}
         self._vitals = vitals
         self._report: Report | None = None
         self._stale_at = 0.0
@@ -43,10 +42,11 @@ class LatestReport:
         clock = self._vitals.clock
         if self._report is None or clock.monotonic() >= self._stale_at:
             began, self._report = clock.monotonic(), None  # two reports at once would double the peak
-            report = self._report = diagnose(self._vitals)
+            report = diagnose(self._vitals)
             present: list[object] = [finding.id for finding in report.findings]
             present += (key for alert in report.alerts for key in (alert.subject, (alert.subject, alert.text)))
-            self.first_seen = {key: self.first_seen.get(key, report.now) for key in present}
+            self._first_seen = {key: self._first_seen.get(key, report.now) for key in present}
+            self._report = replace(report, first_seen=self._first_seen)
             self._stale_at = _stale_at(clock, began, _LONGEST_REPORT_REUSE)
         return self._report
 

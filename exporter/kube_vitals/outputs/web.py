@@ -44,9 +44,9 @@ def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
 
     async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
         began = vitals.clock.monotonic()
-        collector.latest.get()
+        report = collector.latest.get()
         await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
-        snapshot = collector.snapshot()
+        snapshot = collector.snapshot(report)
 
         def encoded() -> bytes:
             body = encode(snapshot)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from kube_vitals.assembly import ALERTS, THRESHOLDS
-from kube_vitals.engine.findings import AlertSubject, AlertText
+from kube_vitals.engine.findings import AlertSubject, AlertText, Report
 from kube_vitals.engine.vitals import Vitals
 from kube_vitals.model.metrics import Metric, Sample, Section, dropped
-from kube_vitals.outputs.latest import LatestReport
 from kube_vitals.subjects.controllers.state import ControllerSignal
 from kube_vitals.subjects.controllers.workloads import WorkloadId
 from kube_vitals.subjects.leases.state import LeaseSignal
@@ -50,7 +49,7 @@ NAMESPACE_OWNER = Metric(
 )
 
 
-def samples(vitals: Vitals, latest: LatestReport) -> Iterator[Sample]:
+def samples(vitals: Vitals, report: Report) -> Iterator[Sample]:
     yield from ((ALERT_JUDGED, (alert,), 1) for alert in ALERTS)
     yield THRESHOLD, ("stuckAfter",), vitals.settings.stuck_after
     for name, threshold in THRESHOLDS.items():
@@ -58,11 +57,10 @@ def samples(vitals: Vitals, latest: LatestReport) -> Iterator[Sample]:
     # Until all is read, a finding may lack its cause, and an alert its owner.
     if not vitals.ready():
         return
-    report = latest.get()
     for subject, incident, position, since, words in report.alerts:
-        yield ALERT_SINCE, (incident, *subject, *_owners(vitals, subject)), since or latest.first_seen[subject]
+        yield ALERT_SINCE, (incident, *subject, *_owners(vitals, subject)), since or report.first_seen[subject]
         yield ALERT_POSITION, (incident, *subject), position
-        yield ALERT_TEXT, (*subject, *words), latest.first_seen[subject, words]
+        yield ALERT_TEXT, (*subject, *words), report.first_seen[subject, words]
     if report.alerts_left_out:
         yield dropped(ALERT_SINCE, report.alerts_left_out)
     leases, webhooks = vitals.get(LeaseSignal), vitals.get(WebhookSignal)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kube_vitals.engine.consequences import phrase
+from kube_vitals.engine.findings import Report
 from kube_vitals.model import text
 from kube_vitals.model.metrics import TYPE, Metric, Sample, Section, dropped
-from kube_vitals.outputs.latest import LatestReport
 
 SECTION = Section(
     "Findings and incidents",
@@ -34,15 +34,14 @@ INCIDENT_SINCE = Metric(
 )
 
 
-def samples(latest: LatestReport) -> Iterator[Sample]:
-    report = latest.get()
+def samples(report: Report) -> Iterator[Sample]:
     for finding in report.findings:
         labels = (finding.id, finding.incident, finding.kind, finding.severity, *(finding.subject or finding.object))
-        yield FINDING_SINCE, labels, finding.since or latest.first_seen[finding.id]
+        yield FINDING_SINCE, labels, finding.since or report.first_seen[finding.id]
     for incident in report.incidents:
         root = incident.root
         yield INCIDENT_INFO, (incident.name, root.kind, *(root.subject or root.object)), 1
         words = root.summary, phrase(incident.held_up, text.roughly), root.next_step
-        yield INCIDENT_SINCE, (incident.name, incident.severity, *words), incident.since or latest.first_seen[root.id]
+        yield INCIDENT_SINCE, (incident.name, incident.severity, *words), incident.since or report.first_seen[root.id]
     if report.left_out:
         yield dropped(FINDING_SINCE, report.left_out)

@@ -1,11 +1,14 @@
 """Join a leader lock to its controller. Where two fit equally, it is joined to neither."""
 
+import math
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from kube_vitals.model.records import LockRecord
-from kube_vitals.model.resources import ObjectRef
+from kube_vitals.model.resources import ObjectRef, ResourceType
 from kube_vitals.subjects.controllers.controller import Controller, Join
 from kube_vitals.subjects.controllers.names import running
 from kube_vitals.subjects.controllers.rights import UPDATE
@@ -22,6 +25,7 @@ _POD_ENDINGS = {
 }
 # A generated name keeps this much of its base, and adds five characters.
 _LONGEST_BASE = 58
+_LONGEST_UNCUT = _LONGEST_BASE - 12
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BUCKET = re.compile(r"([^.]+)\..*\d+-of-\d+|(.+)-bucket-\d+-of-\d+")
 _LOCK_WORDS = re.compile(r"([-.](leader|election|leaderelection|lock|lease))+$")
@@ -67,7 +71,7 @@ def could_name_pod(record: WorkloadRecord, host: str) -> bool:
     kind, name = record.id.kind, record.id.name
     if host == record.hostname or (kind == "Pod" and host == name):
         return bool(host)
-    if len(host) >= _LONGEST_BASE + 5 and len(name) > _LONGEST_BASE - 12 and kind != "StatefulSet":
+    if len(host) >= _LONGEST_BASE + 5 and len(name) > _LONGEST_UNCUT and kind != "StatefulSet":
         return host.startswith(f"{name}-"[:_LONGEST_BASE])
     if record.id.is_known_by_its_pods:
         return host.startswith(name) and any(ending.fullmatch(host, len(name)) for ending in _POD_ENDINGS.values())
@@ -86,13 +90,21 @@ class Holders:
         self._by_name: dict[str, list[Controller]] = defaultdict(list)
         self._by_namespace: dict[str, list[Controller]] = defaultdict(list)
         self._by_named_object: dict[str, list[Controller]] = defaultdict(list)
+        self._by_component: dict[tuple[str, str], list[Controller]] = defaultdict(list)
+        # By namespace. Their pods' names are cut short, and so do not begin with theirs.
+        self._long_named: dict[str, list[Controller]] = defaultdict(list)
         self._nodes: set[str] = set()
+        # One namespace may hold a lock for each of thousands of nodes.
+        self._able, self._suspects = cache(self._find_able), cache(self._find_suspects)
         for controller in controllers:
             record = controller.record
             for name in {name for rule in controller.rights.rules() for name in rule.names}:
                 self._by_named_object[name].append(controller)
             self._by_name[record.id.name].append(controller)
             self._by_namespace[record.id.namespace].append(controller)
+            self._by_component[record.id.namespace, record.component].append(controller)
+            if len(record.id.name) > _LONGEST_UNCUT:
+                self._long_named[record.id.namespace].append(controller)
             if record.hostname:
                 self._by_name[record.hostname].append(controller)
             for pod in controller.pods or ():
@@ -121,7 +133,7 @@ class Holders:
                 certain = only.record.component == ref.name or not only.record.host_network
                 return only, Join(f"the holder is {name}, the host name of its pod", likely=not certain)
         near = [one for name in _prefixes(host) for one in self._by_name.get(name, ()) if _may_hold(one, ref)]
-        named = [one for one in (*near, *self._by_namespace.get(ref.namespace, ())) if could_name_pod(one.record, host)]
+        named = [one for one in (*near, *self._long_named.get(ref.namespace, ())) if could_name_pod(one.record, host)]
         longest = max((len(one.workload.name) for one in named), default=0)
         if only := _only([one for one in named if len(one.workload.name) == longest], ref):
             certain = only.workload.namespace == ref.namespace
@@ -132,29 +144,38 @@ class Holders:
         """For a lock whose holder names no pod: a released one, or one held under a UUID or a configured name."""
         if deployment_of(host_of(record.holder)):
             return None
-        neighbours = self._by_namespace.get(ref.namespace, [])
         component = name_in_lock(ref.name)
-        if static := [one for one in neighbours if one.record.component == ref.name and not record.holder]:
+        if not record.holder and (static := self._by_component.get((ref.namespace, ref.name))):
             return min(static, key=lambda one: one.workload), Join("the lock has its name", likely=True)
         if only := _only([one for one in self._by_name.get(component, ()) if _may_hold(one, ref)], ref):
             return only, Join("the lock is named after it", likely=True)
         if only := _only([one for one in self._by_named_object.get(ref.name, ()) if _role_names(one, ref)], ref):
             return only, Join("its role names the lock", likely=True)
         # A lock that was last written before the workload existed is a leftover of another.
-        able = [
-            one
-            for one in neighbours
-            if one.rights.names(UPDATE, ref.type) and (record.written or one.record.created) >= one.record.created
-        ]
-        if only := _only(running(record.manager, able), ref):
-            return only, Join(f"the lock was written by {record.manager}, which it runs", likely=True)
-        agents = [one for one in able if one.workload.kind == "DaemonSet" and ref.namespace != "kube-system"]
-        if host_of(record.holder) in self._nodes and (only := _only(agents, ref)):
-            return only, Join("the holder is a node, on which it runs", likely=True)
+        able = self._able(ref.namespace, ref.type)
+        old_enough = bisect_right(able, record.written or math.inf, key=lambda one: one.record.created)
+        writer, agent, alone = self._suspects(ref._replace(name=""), old_enough, record.manager)
+        if writer:
+            return writer, Join(f"the lock was written by {record.manager}, which it runs", likely=True)
         # kube-system has the locks of a control plane that may run unseen.
-        if is_anonymous(record.holder) and ref.namespace != "kube-system" and (only := _only(able, ref)):
-            return only, Join("nothing else in the lock's namespace may write it", likely=True)
+        if ref.namespace == "kube-system":
+            return None
+        if agent and host_of(record.holder) in self._nodes:
+            return agent, Join("the holder is a node, on which it runs", likely=True)
+        if alone and (not record.holder or _UUID.fullmatch(record.holder)):
+            return alone, Join("nothing else in the lock's namespace may write it", likely=True)
         return None
+
+    def _find_able(self, namespace: str, type_: ResourceType) -> list[Controller]:
+        """The oldest first."""
+        able = (one for one in self._by_namespace.get(namespace, ()) if one.rights.names(UPDATE, type_))
+        return sorted(able, key=lambda one: one.record.created)
+
+    def _find_suspects(self, place: ObjectRef, oldest: int, manager: str) -> list[Controller | None]:
+        """Among the `oldest` able ones: the only one that runs `manager`, the only DaemonSet, and the only one."""
+        able = self._able(place.namespace, place.type)[:oldest]
+        agents = [one for one in able if one.workload.kind == "DaemonSet"]
+        return [_only(found, place) for found in (running(manager, able), agents, able)]
 
 
 def _prefixes(host: str) -> Iterator[str]:
