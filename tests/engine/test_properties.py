@@ -89,11 +89,11 @@ def test_the_report_does_not_depend_on_the_order_of_its_input(objects, random):
 def state_of(value, seen):
     """A copy as plain data, in which each object is spelt out once."""
     if isinstance(value, dict):
-        # These only remember the work of the last read.
+        # These only remember the last read. The exporter reads on a timer, so no verdict depends on being scraped.
         return {
             key: state_of(item, seen)
             for key, item in value.items()
-            if key not in ("_latest_index", "ownership", "_index")
+            if key not in ("_latest_index", "ownership", "_index", "_sightings")
         }
     if isinstance(value, list | tuple | deque):
         return [state_of(item, seen) for item in value]
