@@ -1,8 +1,12 @@
 """`kube-vitals impact` beside a sync of the exporter, on the cluster of `make bench`: python -m benchmarks.impact"""
 
 import argparse
+import json
 import os
+import re
 import subprocess
+import time
+from pathlib import Path
 
 from benchmarks.subjects import KubeVitals
 from benchmarks.workload import CONTROLLERS, Workload
@@ -14,12 +18,18 @@ from lab.incidents.fleet import Fleet
 def _measure(cluster: Cluster, *arguments: str) -> tuple[float, float]:
     """CPU seconds, and peak memory in MiB."""
     command = [*COMMAND, "impact", *arguments, "-o", "json", f"--kubeconfig={cluster.admin_kubeconfig}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        answer = process.stdout.read() if process.stdout else ""
-        usage = os.wait4(process.pid, 0)[2]
-    if '"effects"' not in answer or '"reason": "timeout"' in answer:
-        raise RuntimeError(f"impact {' '.join(arguments)} did not read the whole cluster: {answer[-2000:]}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    output, peak = cluster.path("impact.json"), 0
+    with output.open("w") as file, subprocess.Popen(command, stdout=file) as process:
+        # The peak that wait4 gives would count this process's memory, from before the exec.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(
+                [peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()))]
+            )
+            time.sleep(0.01)
+    answer = json.loads(output.read_text())
+    if unread := [gap for gap in answer["not_covered"] if gap["reason"] != "unknown"]:
+        raise RuntimeError(f"impact did not read the whole cluster: {unread}")
+    return ended[2].ru_utime + ended[2].ru_stime, peak / 1024
 
 
 def main() -> None:

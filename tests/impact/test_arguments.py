@@ -109,3 +109,13 @@ def test_an_unreachable_cluster_is_never_harmless(tmp_path):
     (tmp_path / "config").write_text(json.dumps(config))
     done = run("impact", "node/a", "-o", "json", f"--kubeconfig={tmp_path}/config")
     assert (done.returncode, json.loads(done.stdout)["not_covered"][0]["what"]) == (2, "the whole cluster")
+
+
+def test_a_lock_that_stays_behind_is_named_in_a_harmless_steps_one_line(sketch):
+    operator = sketch.operator()
+    sketch.world.lock("ops/leader", holder=f"{operator.pod_name}_1")
+    sketch.world.controllers.rejoin()
+    answer = Answer([sketch.delete("deployments.apps ops/acme")], [], True)
+    [line] = impact.as_text(answer, Kubectl(Settings())).splitlines()
+    assert answer.status == 0 and line.endswith("show as expired until you delete them: ops/leader.")
+    assert sketch.delete("namespaces ops").notes == []

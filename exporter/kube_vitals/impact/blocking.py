@@ -45,8 +45,10 @@ def blocked_requests(
     covered = [
         (webhook.spec, rule, ResourceType(group, resource))
         for webhook in webhooks
-        if not namespaces.names or namespaces.selected(webhook.spec.namespace_selector) - set(gone_namespaces)
         for rule in webhook.spec.rules
+        if rule.scope == "Cluster"
+        or not namespaces.names
+        or namespaces.selected(webhook.spec.namespace_selector) - set(gone_namespaces)
         for group in rule.api_groups
         for resource in rule.resources
         if rule.operations

@@ -21,11 +21,11 @@ _VERBS = ("watch", "list", "update", "patch", "create", "delete", "get")
 
 
 def foretell(outage: Outage) -> Iterator[Sign]:
-    stranding, running = set(), []
+    stranding, running, gone = set(), [], []
     for controller in outage.scene.controllers:
         fate = outage.fate_of(controller)
         if fate and fate.why is Why.DELETED:
-            yield from _locks_left(outage, controller)
+            gone.append(controller)
         elif controller.record.wanted:
             locked_out = list(_locked_out(outage, controller))
             yield from locked_out
@@ -36,6 +36,7 @@ def foretell(outage: Outage) -> Iterator[Sign]:
             yield from _lost_rights(outage, controller)
             running.append(controller)
     yield from _lost_types(outage, running)
+    yield from _locks_left(outage, gone)
     for node in sorted(stranding):
         summary = f"Node {node} would keep a controller down until it returns or is deleted."
         yield Effect(kinds.NODE_LOST.name, NODES.ref("", node), summary, True, implied=True)
@@ -43,12 +44,11 @@ def foretell(outage: Outage) -> Iterator[Sign]:
         yield Note("Pods on a lost node stay in Terminating until it returns or is deleted.")
 
 
-def _locks_left(outage: Outage, controller: Controller) -> Iterator[Note]:
-    if left := [f"{ref.namespace}/{ref.name}" for ref in sorted(controller.locks) if not outage.removal.deletes(ref)]:
-        yield Note(
-            f"{controller.workload} leaves its leader lock behind: {listing(left, 2)}. "
-            "That blocks nothing, but can show as expired until you delete it."
-        )
+def _locks_left(outage: Outage, gone: list[Controller]) -> Iterator[Note]:
+    locks = sorted(ref for one in gone for ref in one.locks if not outage.removal.deletes(ref))
+    if locks:
+        names = listing([f"{ref.namespace}/{ref.name}" for ref in locks], 2)
+        yield Note(f"Leader locks stay behind, which block nothing but show as expired until you delete them: {names}.")
 
 
 def _stopped(outage: Outage, controller: Controller, fate: Fate) -> Effect:

@@ -67,7 +67,8 @@ def _step(forecast: Forecast, kubectl: Kubectl) -> Iterator[str]:
     elif not forecast.sure:
         yield f"Cannot tell: {forecast.title[0].lower()}{forecast.title[1:]} would break nothing that could be seen."
     else:
-        yield f"{forecast.title} would break nothing{' that lasts' if passing else ''}.{_destroyed(forecast)}"
+        verdict = f"{forecast.title} would break nothing{' that lasts' if passing else ''}.{_destroyed(forecast)}"
+        yield " ".join((verdict, *(() if shown else forecast.notes)))
     if passing:
         yield "For a while:"
         yield from _effects(passing, marked=True)
