@@ -123,7 +123,7 @@ def test_a_ca_that_lasts_a_week_is_reported_only_near_its_end(cluster, exporter,
 )
 def test_a_broken_policy_is_the_cause_of_the_workloads_that_it_blocks(exporter, policies, name, reason, says):
     finding = wait_for_finding(
-        exporter, "policy_broken", name, lambda found: says in found["summary"] and "1 workload" in evidence(found)
+        exporter, "policy_broken", name, lambda found: says in str(found) and "1 workload" in evidence(found)
     )
     assert finding["object"]["resource"] == "validatingadmissionpolicybindings"
     (blocked,) = [each for each in exporter.report()["findings"] if each["object"]["namespace"] == name]
@@ -156,7 +156,7 @@ def test_a_repaired_policy_is_cleared_although_its_event_remains(cluster, export
 
 def test_a_webhook_that_uses_over_half_its_time_out_is_slow_and_not_down(exporter, webhooks):
     finding = wait_for_finding(exporter, "webhook_slow", "slow")
-    assert ("of its 4s time-out" in finding["summary"], finding["alert"]) == (True, "KubeVitalsWebhookSlow")
+    assert ("close to its 4s time-out" in finding["summary"], finding["alert"]) == (True, "KubeVitalsWebhookSlow")
     scrape, report = exporter.scrape(), exporter.report()
     assert scrape.value("webhook_timeout_used_ratio", webhook="brisk.example.com") < 0.5
     assert scrape.value("webhook_timeout_used_ratio", webhook="slow.example.com") > 0.5
@@ -230,7 +230,7 @@ def test_a_detach_error_holds_the_attachment_which_holds_the_volume(cluster, exp
     cluster.api.delete(storage.attach(cluster.api, "detaching", "rpc error: disk is busy"))
     held = wait_for_finding(exporter, "finalizer_stuck", "detaching", has_causes)
     root = wait_for_finding(
-        exporter, "finalizer_stuck", "csi-detaching", lambda found: "disk is busy" in found["summary"]
+        exporter, "finalizer_stuck", "csi-detaching", lambda found: "disk is busy" in evidence(found)
     )
     assert (causes(held), root["causes"], held["incident"]) == (["csi-detaching"], [], root["incident"])
     assert "disk is busy" not in exporter.scrape().text

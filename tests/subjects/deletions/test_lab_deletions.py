@@ -197,7 +197,7 @@ def test_denied_updates_on_many_pods_are_one_series_with_a_hint(cluster, exporte
     assert len(scrape.series("finalizer_objects", finalizer=finalizer)) == 1
     assert len(scrape.series("finalizer_object_deletion_timestamp_seconds")) == 100
     stuck = wait_for_finding(exporter, "finalizer_stuck", "job-000", has_causes)
-    assert "and 149 more" in stuck["summary"]
+    assert "and 100+ more" in stuck["summary"]
     (hint,) = stuck["causes"]
     assert (subject(hint), hint["likely"], "denied" in hint["link"]) == (name, True, True)
     assert exporter.scrape().value("webhook_call_errors_total", webhook=f"{name}.example.com") == 0

@@ -153,7 +153,8 @@ class Holders:
             return only, Join("its role names the lock", likely=True)
         # A lock that was last written before the workload existed is a leftover of another.
         able = self._able(ref.namespace, ref.type)
-        old_enough = bisect_right(able, record.written or math.inf, key=lambda one: one.record.created)
+        touched = max(record.written or 0, record.created) or math.inf
+        old_enough = bisect_right(able, touched, key=lambda one: one.record.created)
         writer, agent, alone = self._suspects(ref._replace(name=""), old_enough, record.manager)
         if writer:
             return writer, Join(f"the lock was written by {record.manager}, which it runs", likely=True)
