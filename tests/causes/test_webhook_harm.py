@@ -171,3 +171,14 @@ def test_a_removed_webhook_is_blamed_only_if_it_is_still_called(world, clock, se
     world.server_metrics(counters(blocked=40))
     refuse_pods(world, f'failed calling webhook "{NAME}": EOF')
     assert roots(world) == ["webhook_blocking"]
+
+
+@pytest.mark.parametrize("holder", ["", "acme-5d8b4d56d9-4nhww"], ids=["released", "held"])
+def test_a_webhook_that_a_leader_can_wait_for_does_not_explain_its_exits(world, holder):
+    configure(world, manifests.rule("*", "*", group="*"), failurePolicy="Ignore", timeoutSeconds=3)
+    world.server_metrics(counters())
+    operator = FakeOperator(world)
+    world.lock("ops/leader", holder=holder, duration=12 if holder else 1, age=20)
+    operator.crash_loop()
+    world.server_metrics(failed_open(NAME, "validating", 40, 3))
+    assert chain(world)["controller_crashing"] == []

@@ -169,6 +169,8 @@ def _delays(
     interceptors: Interceptors, what: str, delay: float, began_by: float | None, only_slow: bool
 ) -> Iterator[_Accusation]:
     longest_wait = longest_admission(s.about.verdict.webhook for s, _ in interceptors if s.about.recent.errors)
+    # Half of a delay explains a slow renewal. To cost a leader its lock, a webhook has to take all of its patience.
+    enough = delay / 2 if only_slow else delay
     for suspect, match in interceptors:
         assessment = suspect.about
         recent, fails_closed = assessment.recent, assessment.verdict.webhook.fails_closed
@@ -187,11 +189,11 @@ def _delays(
             # Leaders retry, so a webhook that is in their way fails more than once, and has done so from the start.
             failing_since = assessment.history.failing_since or 0
             late = began_by and failing_since > began_by and assessment.lifetime.errors <= recent.errors
-            outlasts = fails_closed or recent.counts["cancelled"] or longest_wait > (delay / 2 if only_slow else delay)
+            outlasts = fails_closed or recent.counts["cancelled"] or longest_wait > enough
             holds_up = hangs and outlasts and recent.errors > 1 and not late
             sure = match is Match.YES and (holds_up or (fails_closed and _is_down(suspect)))
             yield _Accusation(suspect, f"{takes}, and {policy}", "certain" if sure else "weak")
-        elif mean > delay / 2:
+        elif mean > enough:
             why = f"{takes}, and takes {text.duration(mean)} a call"
             yield _Accusation(suspect, why, "likely" if match is Match.YES else "weak")
         elif not calls and assessment.lifetime.errors:

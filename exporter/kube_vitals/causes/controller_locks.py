@@ -65,7 +65,7 @@ def _foreign_obstacles(survey: Survey, effect: Detection[Any], lock: LeaseVerdic
         return []
     record = lock.lock.record
     renewal = Request("UPDATE", lock.ref.type, lock.ref.namespace, KnownLabels(dict(record.labels)))
-    found = survey.once(WebhookSuspects).delaying(effect, renewal, "its renewals", record.duration / 3)
+    found = survey.once(WebhookSuspects).delaying(effect, renewal, "its renewals", record.patience)
     links = (one for one in found if isinstance(one, Link))
     return [link for link in links if link.cause.about.verdict.webhook.service not in holder.services]
 

@@ -20,7 +20,7 @@ def obstacles_to_renewal(survey: Survey) -> Iterator[Link | Remark]:
             continue
         record = first.lock.record
         renewal = Request("UPDATE", first.ref.type, first.ref.namespace, KnownLabels(dict(record.labels)))
-        found = webhooks.delaying(effect, renewal, "its renewals", slowest or record.duration / 3)
+        found = webhooks.delaying(effect, renewal, "its renewals", slowest or record.patience)
         if _holder_is_down_anyway(survey, first.ref):
             found = [one for one in found if isinstance(one, Remark) or one.cause.about.verdict.webhook.fails_closed]
         yield from found

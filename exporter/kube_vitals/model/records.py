@@ -27,6 +27,7 @@ Labels = tuple[tuple[str, str], ...]
 NODE_LEASE_NAMESPACE = "kube-node-lease"
 # The field managers of electors that renew on a schedule, however long each renewal takes.
 _FIXED_RATE_MANAGERS = ("fabric8", "kubert")
+_USUAL_DURATION = 15
 _BLOCKING_CONDITIONS = {
     "NamespaceDeletionDiscoveryFailure": "discovery",
     "NamespaceDeletionGroupVersionParsingFailure": "discovery",
@@ -146,6 +147,11 @@ class LockRecord(NamedTuple):
     labels: Labels = ()
     fixed_rate: bool = False
     created: float = 0
+
+    @property
+    def patience(self) -> float:
+        """How long its holder waits for one renewal. A release overwrites the duration, so assume the usual one."""
+        return (self.duration if self.holder else _USUAL_DURATION) / 3
 
     def same_renewal(self, other: "LockRecord") -> bool:
         return self[:4] == other[:4]
