@@ -1,10 +1,15 @@
 """Controllers with no I/O: tests put objects into the signal as its input would."""
 
+import asyncio
+import json
+from types import SimpleNamespace
+
 from kube_vitals.subjects.controllers.objects import BindingObject, PodObject, RoleObject, WorkloadObject
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.roles import Binding, Role
 from kube_vitals.subjects.controllers.state import FOLLOWED, ControllerSignal
 from kube_vitals.subjects.controllers.verdicts import verdicts_of
+from kube_vitals.subjects.controllers.watch.source import Source
 from kube_vitals.subjects.controllers.workloads import WorkloadRecord
 from lab import manifests
 from lab.incidents.controllers import binding, rule
@@ -31,6 +36,17 @@ def grant(world, namespace, account, *rules, only_in=None):
     roles.bindings[only_in or "", name] = Binding.of(decoded(binding(name, name, subject, only_in), BindingObject))
     roles.reindex()
     signal_of(world).rejoin()
+
+
+def read_once(world, reader, **objects):
+    """Runs one of the input's readers. A list gives all `objects` of its resource, whatever it selects."""
+
+    async def get(verb, path, params, headers, timeout):
+        body = json.dumps({"metadata": {}, "items": objects[path.rpartition("/")[2]]})
+        return SimpleNamespace(content_type="application/json", body=body.encode())
+
+    signal = signal_of(world)
+    asyncio.run(reader(Source(SimpleNamespace(clock=world.clock, get=get), signal), signal).refresh())
 
 
 class FakeOperator:

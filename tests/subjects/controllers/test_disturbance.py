@@ -2,14 +2,16 @@
 
 import pytest
 
-from kube_vitals.model.resources import PODS
+from kube_vitals.model.lifelong_locks import LifelongLock, OwnedMeta
+from kube_vitals.model.resources import CONFIG_MAPS, PODS
 from kube_vitals.subjects.controllers.nodes import LostNode
 from kube_vitals.subjects.controllers.pod_events import Hindrance, Sighting, killed_by_probe
 from kube_vitals.subjects.controllers.pods import Run
-from tests.operators import DAY, LEASES, WIDGETS, FakeOperator, grant, signal_of
+from kube_vitals.subjects.controllers.watch.past import Past
+from tests.operators import DAY, LEASES, WIDGETS, FakeOperator, grant, read_once, signal_of
 from tests.subjects.controllers.test_joins import behind_a_webhook, chain
 from tests.subjects.webhooks.test_webhooks import NAME
-from tests.world import World
+from tests.world import World, decoded
 
 OOM = {"reason": "OOMKilled", "exitCode": 137}
 LOST = {"message": "leader election lost"}
@@ -97,6 +99,19 @@ def test_a_node_that_waits_for_its_network_is_not_the_cause_of_the_plug_ins_trou
     assert chain(world) == {"controller_not_running": []}
 
 
+@pytest.mark.parametrize("node_is_lost", [True, False])
+def test_a_lock_for_life_is_dead_only_if_its_unready_pod_is_on_a_lost_node(world, operator, node_is_lost):
+    owner = {"kind": "Pod", "name": operator.pod_name, "uid": operator.pod_name}
+    lock = LifelongLock.of(decoded({"name": "acme-lock", "ownerReferences": [owner]}, OwnedMeta))
+    world.leases.feeds[CONFIG_MAPS, ""].cache.items["ops", "acme-lock"] = lock
+    lose(world, operator, elsewhere(operator.pod(SUCCESSOR)))
+    if not node_is_lost:
+        signal_of(world).lost_nodes = {}
+    assert chain(world) == ({"node_lost": [], "lock_held_by_dead_pod": ["node_lost"]} if node_is_lost else {})
+    advice = [found["advice"] for found in world.report()["findings"][1:]]
+    assert [one.startswith("Once you know that its node is off") for one in advice] == [True] * node_is_lost
+
+
 def events(*entries):
     return [Sighting("p", "", reason, first, last, times, message) for reason, first, last, times, message in entries]
 
@@ -146,6 +161,30 @@ def test_other_evictions_are_no_loop(operator, ends):
     operator.scale(3)
     gone = [evicted(operator, number, ended + DAY, ended) for number, ended in enumerate(ends)]
     assert operator.has(*gone, operator.pod(age=30)).state == "running"
+
+
+@pytest.mark.parametrize(
+    ("pod", "ends", "looping"),
+    [
+        ("acme-0", (35, 155, 275), True),
+        ("acme-0", (35, 155), False),
+        ("acme-0", (35, DAY, 2 * DAY), False),
+        ("acme-cache-0", (35, 155, 275), False),
+    ],
+    ids=["a loop", "only twice", "days apart", "a neighbour's"],
+)
+def test_evictions_are_known_from_events_where_the_pods_are_deleted(world, pod, ends, looping):
+    operator = FakeOperator(world, kind="StatefulSet")
+    operator.has(operator.pod(age=30))
+    eviction = {"reason": "Evicted", "message": "The node was low on resource: memory."}
+    about = [
+        {"metadata": {"name": f"e-{ended}"}, "involvedObject": {"name": pod, "uid": str(ended)}}
+        | {"lastTimestamp": operator.ago(ended)}
+        for ended in ends
+    ]
+    read_once(world, Past, events=[eviction | one for one in about])
+    summary = "StatefulSet ops/acme keeps being evicted, because its node runs low on memory"
+    assert [found["summary"] for found in world.report()["findings"]] == [summary] * looping
 
 
 def limit(quantity):
@@ -252,6 +291,27 @@ def test_a_node_agent_has_no_standby(world, wanted, ready, looping, state):
     killed = [agent.pod(f"bad-{n}", waiting=BACKING_OFF, restarts=9, last=(30, 5, OOM)) for n in range(looping)]
     assert agent.has(*killed, *(agent.pod(f"good-{n}") for n in range(min(wanted, 20) - looping))).state == state
     assert state == "running" or root(world)["evidence"][0].startswith(f"{wanted - ready:,} of its {wanted:,} pods")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "unready", "waiting", "age", "state"),
+    [
+        (20, 2, "ImagePullBackOff", 300, "not_running"),
+        (2000, 200, "ImagePullBackOff", 300, "not_running"),
+        (2000, 199, "ImagePullBackOff", 300, "running"),
+        # One bad node, a registry's hiccup, and a rollout.
+        (5, 1, "ImagePullBackOff", 300, "running"),
+        (20, 2, "ImagePullBackOff", 30, "running"),
+        (2000, 500, "ContainerCreating", 300, "running"),
+    ],
+)
+def test_a_node_agent_is_down_once_a_tenth_of_its_pods_cannot_start(world, wanted, unready, waiting, age, state):
+    agent = FakeOperator(world, kind="DaemonSet")
+    agent.scale(wanted, numberReady=wanted - unready)
+    stuck = [agent.pod(f"bad-{n}", waiting=waiting, age=age) for n in range(min(unready, 20))]
+    assert agent.has(*stuck, *(agent.pod(f"good-{n}") for n in range(min(wanted, 20) - len(stuck)))).state == state
+    summary = "DaemonSet ops/acme is not running: its image cannot be pulled"
+    assert [found["summary"] for found in world.report()["findings"]] == [summary] * (state != "running")
 
 
 def test_agents_that_are_ready_between_their_kills_count_too(world):

@@ -174,11 +174,12 @@ def test_a_binding_that_went_with_its_namespace_explains_no_finalizer(world, clo
     assert blamed(world, "kubectl-edit", type_="configmaps", finalizer="x.example/y", age=1000) == []
 
 
-@pytest.mark.parametrize(("writer", "expected"), [("deploy-script", []), ("bystander", ["bystander"])])
-def test_a_workload_with_no_role_is_not_blamed_for_what_its_locks_writer_added(world, writer, expected):
+@pytest.mark.parametrize("type_", ["configmaps", "gadgets.other.io"])
+@pytest.mark.parametrize(("writer", "expected"), [("kubectl", []), ("deploy-script", []), ("bystander", ["bystander"])])
+def test_a_workload_with_no_role_is_not_blamed_for_what_its_locks_writer_added(world, writer, type_, expected):
     operator = down(world, "bystander", WIDGETS)
     roles = signal_of(world).directory.roles
     roles.bindings.clear()
     roles.reindex()
     world.lock("ops/leader", holder=operator.pod_name, manager=writer)
-    assert blamed(world, writer, type_="configmaps", finalizer="x.example/y") == expected
+    assert blamed(world, writer, type_=type_, finalizer="x.example/y") == expected

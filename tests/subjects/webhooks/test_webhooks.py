@@ -31,14 +31,14 @@ def configure(world, rule=None, name="config", **settings):
     world.webhooks(manifests.webhook_configuration(name, NAME, SERVICE, rule or manifests.rule("pods"), **settings))
 
 
-def serve(world, service, *slices):
-    backend = world.webhook_signal.backends["hooks", "hook"] = Backend()
+def serve(world, service, *slices, namespace="hooks"):
+    backend = world.webhook_signal.backends[namespace, "hook"] = Backend()
     backend.service.sync.synced = backend.slices.sync.synced = True
     if service:
-        backend.service.items["hooks", "hook"] = decoded(service, Service)
+        backend.service.items[namespace, "hook"] = decoded(service, Service)
     for number, manifest in enumerate(slices):
         if (ports := served_ports(decoded(manifest, EndpointSlice))) is not None:
-            backend.slices.items["hooks", str(number)] = ports
+            backend.slices.items[namespace, str(number)] = ports
 
 
 def errors(world):

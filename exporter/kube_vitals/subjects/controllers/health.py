@@ -195,7 +195,7 @@ def _many_agents(controller: Controller, failing: list[PodRecord]) -> bool:
     if record.wanted <= MAX_PODS:
         return count >= FAILING_SHARE * record.wanted
     # Its pods are a sample in which the unready come first. A rollout also makes many unready, but not for this reason.
-    share = max(1 - record.ready / record.wanted, count / record.wanted)
+    share = max(record.wanted - record.ready, count) / record.wanted
     explains = count / max(count, sum(not pod.ready for pod in live))
     # Its status counts a pod as ready between two crashes.
     return share * explains >= FAILING_SHARE or sum(pod.ready for pod in failing) >= MAX_PODS / 2
