@@ -196,5 +196,7 @@ def test_a_controller_that_may_view_everything_does_not_miss_a_crd(sketch):
 def test_an_operator_that_finalizes_only_other_types_may_not_be_the_remover(sketch):
     sketch.put(WIDGET, HOLD)
     sketch.operator(rules=[WIDGETS, rule("acme.io", "gadgets/finalizers")])
+    sketch.operator("else/gitops", rules=[rule("*", "*")])
+    assert sketch.delete("deployments.apps else/gitops").sure
     forecast = sketch.delete(OPERATOR)
     assert (forecast.effects, forecast.sure) == ([], False)

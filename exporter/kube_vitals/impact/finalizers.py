@@ -150,11 +150,11 @@ def _doubts(outage: Outage, stuck: Collection[Hold]) -> Iterator[Gap]:
     """Finalizers whose remover is not known, where the step deletes their objects or stops one that it may be."""
     scene, unknown = outage.scene, set()
     for hold in scene.removers.keys() - set(stuck):
-        for finalizer, controllers, _, split in scene.removers[hold]:
-            if (controllers and not split) or _is_a_clouds(finalizer, hold.type):
+        for finalizer, controllers, _, suspects in scene.removers[hold]:
+            if (controllers and not suspects) or _is_a_clouds(finalizer, hold.type):
                 continue
             # Many controllers write a built-in type, and anything can put a finalizer on one.
-            able = controllers or [one for one in scene.controllers if is_custom(hold.type) and may_update(one, hold)]
+            able = suspects or [one for one in scene.controllers if is_custom(hold.type) and may_update(one, hold)]
             troubles = (trouble(outage, one, hold.type, hold.namespace) for one in able)
             if (outage.removal.released[hold] and not controllers) or any(found and found[1] for found in troubles):
                 unknown.add((finalizer, hold.type))

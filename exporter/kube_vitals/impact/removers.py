@@ -1,6 +1,6 @@
 """Who would remove a live object's finalizers. No field says, so this rests on roles and field managers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kube_vitals.impact.inventory import Hold
@@ -15,8 +15,8 @@ class Removers(NamedTuple):
     controllers: list[Controller]
     # Whether no other controller's role is meant for the type.
     sure: bool = False
-    # Whether they are different programs, and nothing tells which of them it is.
-    split: bool = False
+    # Where nothing tells which program it is, those that it may be.
+    suspects: Sequence[Controller] = ()
 
 
 def removers_of(directory: Directory, hold: Hold) -> Iterator[Removers]:
@@ -30,8 +30,8 @@ def removers_of(directory: Directory, hold: Hold) -> Iterator[Removers]:
         # A lone candidate that is not the owner has evidence against it.
         found = [owner.controller] if owner else list(candidates) if len(candidates) > 1 else []
         found += [one for one in meant if found and one not in found and _is_a_copy(one, found[0])]
-        split = not all(_is_a_copy(one, found[0]) for one in found[1:])
-        yield Removers(finalizer, found, owner is not None and set(meant) <= set(found), split)
+        settled = bool(found) and all(_is_a_copy(one, found[0]) for one in found[1:])
+        yield Removers(finalizer, found, owner is not None and set(meant) <= set(found), () if settled else candidates)
 
 
 def may_update(controller: Controller, hold: Hold) -> bool:
