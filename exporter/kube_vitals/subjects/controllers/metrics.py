@@ -66,7 +66,7 @@ LOCK_HELD_BY_DEAD_POD = Metric(
     "lock_held_by_dead_pod",
     "gauge",
     ("namespace", "lease", "lock", "dead_pod"),
-    "1 for a leader-for-life lock whose owner has ended while another pod waits for it.",
+    "1 for a leader-for-life lock whose owner has ended or is on a lost node, while another pod waits for it.",
 )
 
 # Some finalizers embed an object's name.

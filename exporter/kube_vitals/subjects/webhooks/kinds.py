@@ -6,7 +6,8 @@ from kube_vitals.engine.kind import DAY, HOUR, Kind, Threshold
 WEBHOOK_BLOCKING = Kind(
     "webhook_blocking", "critical", "WebhookBlocking",
     "A webhook that fails closed failed over {errorShare} of its recent calls, and at least {minErrors}; "
-    "or it has a problem, and has failed a call or blocks workloads",
+    "or it has a problem, and has failed a call or blocks workloads; "
+    "or webhooks that fail open hang for longer than a request may take",
     {"errorShare": Threshold(0.5, "share"), "minErrors": Threshold(5, "count")},
     timed_by_sight=True, effect="webhook")
 WEBHOOK_UNAVAILABLE = Kind(
