@@ -102,7 +102,7 @@ def uncovered_types(survey: Survey) -> Iterator[Note]:
     groups -= {type_.group for type_, own in caches.items() if not all(cache.forbidden for cache in own)}
     for controller in survey.of(ControllerSignal).controllers() if groups else ():
         if own := sorted(groups & controller.rights.reconciled_groups()):
-            summary = f"The objects that {controller.workload} reconciles are not covered"
+            summary = f"Some objects that {controller.workload} reconciles are not covered"
             advice = f"Unless they hold credentials, add {', '.join(own)} to the chart value rbac.apiGroups."
             alert = AlertSubject.of_workload(*controller.workload)._replace(alert="TypesNotCovered")
             next_step = survey.kubectl("api-resources", f"--api-group={own[0]}")
