@@ -25,7 +25,7 @@ def series(exporter):
 
 def test_two_halves_add_up_to_the_whole_and_raise_each_alert_once(cluster, stack, start_exporter):
     stuck_config_map(cluster, "held")
-    cluster.api.terminate(manifests.pod("held", finalizers=[HOLD]))
+    cluster.api.terminate(manifests.pod("held", finalizers=[f"{HOLD}-pods"]))
     leader = Leader(cluster.api, "default", "dead")
     leader.acquire()
     leader.abandon(600)

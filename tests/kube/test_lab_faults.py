@@ -131,7 +131,7 @@ def test_rights_are_revoked_and_restored(cluster, gateway, scene, start_exporter
         exporter.expect("input_up", 0, input="apiserver_metrics")
         gateway.drop_connections()  # rights are checked only when a watch begins
         scrape = exporter.expect("informer_failing", 3, reason="forbidden")
-        assert scrape.value("finalizer_objects") is None, "what can no longer be seen is not served as current"
+        assert scrape.value("finalizer_objects") == 5, "nothing has shown that these are gone"
         assert exporter.expect("input_up", 1).active("input_up", "input") == {"discovery"}
         scene.change()
         cluster.api.patch(role, {"rules": rights})

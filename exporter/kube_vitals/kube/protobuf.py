@@ -115,6 +115,7 @@ def full_meta(meta: Any) -> OwnedMeta:
         resource_version=_text(meta.version),
         annotations=Annotations(**annotations),
         uid=_text(meta.uid),
+        creation_timestamp=_time(meta.created),
         deletion_timestamp=_time(meta.deleted),
         labels={_text(pair.key): _text(pair.value) for pair in meta.labels},
         finalizers=tuple(map(_text, meta.finalizers)),

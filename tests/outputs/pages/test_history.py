@@ -68,8 +68,11 @@ def test_an_incident_that_was_never_seen_is_not_called_over(world, site):
     assert "finalizers/example.com/held" in page
 
 
-@pytest.mark.parametrize("blindness", ["unsynced", "forbidden", "outage"])
-def test_an_incident_ends_only_when_its_end_can_be_seen(world, site, blindness):
+@pytest.mark.parametrize(
+    ("blindness", "seconds", "said"),
+    [("unsynced", 5, "shop/cart is held"), ("forbidden", 2 * 86400, "Cannot tell"), ("outage", 5, "Cannot tell")],
+)
+def test_an_incident_ends_only_when_its_end_can_be_seen(world, site, blindness, seconds, said):
     stick(world)
     site.tick()
     free(world)
@@ -78,8 +81,9 @@ def test_an_incident_ends_only_when_its_end_can_be_seen(world, site, blindness):
         world.vitals.outage = Failure(Reason.UNAVAILABLE, "cannot connect")
     else:
         sync.synced, sync.failure = False, Failure(Reason.FORBIDDEN, "HTTP 403") if blindness == "forbidden" else None
-    site.tick()
-    assert heading(site.get(ADDRESS)).startswith("Cannot tell")
+        sync.unsynced_since = world.clock.now()
+    site.tick(seconds)
+    assert said in heading(site.get(ADDRESS))
     assert past(site) == []
 
     world.vitals.outage, sync.synced, sync.failure = None, True, None

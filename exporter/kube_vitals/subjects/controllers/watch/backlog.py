@@ -28,6 +28,9 @@ class Backlog(Generic[J]):
         self._due: dict[J, None] = {}
         self._paces: dict[J, _Pace] = {}
 
+    def __contains__(self, job: object) -> bool:
+        return job in self._due
+
     def add(self, job: J, *, urgent: bool = False) -> None:
         if urgent:
             self._paces.pop(job, None)

@@ -31,7 +31,7 @@ class Source:
         self._signal = signal
         self._budget = Budget(_REQUESTS_A_SECOND, _BURST)
         # The jobs whose last try failed, and what failed.
-        self._failing: dict[object, tuple[ResourceType, ApiError, float]] = {}
+        self._failing: dict[tuple[object, object], tuple[ResourceType, ApiError, float]] = {}
 
     def can_read(self, type_: ResourceType, namespace: str = "") -> bool:
         """Without its watch, a change would go unnoticed. A forbidden type is thus never asked for twice."""
@@ -80,4 +80,10 @@ class Source:
             async with asyncio.TaskGroup() as group:
                 for _ in range(_AT_A_TIME):
                     group.create_task(work())
+            # A job that is no longer due was merged into a larger one.
+            self._failing = {
+                (owner, job): why
+                for (owner, job), why in self._failing.items()
+                if owner is not backlog or job in backlog
+            }
             self._signal.failures = {type_: (error.failure, since) for type_, error, since in self._failing.values()}
