@@ -190,7 +190,13 @@ def test_failures_are_set_beside_the_change_of_bundle_that_preceded_them(cluster
     admission.replace_bundle(
         cluster.client(user_agent="cainjector"), webhooks.rotated_configuration, webhooks.rotated, successor.pem
     )
-    finding = wait_for_finding(exporter, "webhook_errors", "rotated")
+
+    def failing():
+        """It becomes `webhook_blocking` once its failures outnumber the calls that worked before."""
+        report = exporter.report()
+        return findings(report, "webhook_errors", "rotated") or findings(report, "webhook_blocking", "rotated")
+
+    (finding,) = wait_for(failing, "its failures")
     assert "after cainjector changed its caBundle" in evidence(finding)
     assert "expired" not in str(finding)
     webhooks.rotated.present(successor.issue("hook", ["hook.rotated.svc"]))

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from kube_vitals.model.errors import UsageError
-from lab import manifests
+from lab import manifests, programs
 from lab.api import ApiError, fetch
 from lab.exporter import COMMAND, run
 from lab.helm import CHART
@@ -33,6 +33,8 @@ CASES = {
     "claim": (["pvc/claim", "-n", "claim"], {("finalizer_stuck", "persistentvolumeclaims")}),
     "converter": (["svc/converter", "-n", "converter"], {("webhook_unavailable", "customresourcedefinitions")}),
 }
+if programs.KUBERNETES_MINOR < 30:  # it has no admission policies
+    del CASES["params"]
 
 
 def stage_policy(api):
@@ -66,7 +68,8 @@ def operators(stage):
     parent = api.create(manifests.config_map("parent", "owned"))
     owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "parent", "uid": parent["metadata"]["uid"]}
     made["owned"].workload["metadata"]["ownerReferences"] = [owner]
-    stage_policy(api)
+    if "params" in CASES:
+        stage_policy(api)
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     api.create(manifests.manifest("v1", "PersistentVolumeClaim", "claim", "claim") | {"spec": size})
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "claim"}}

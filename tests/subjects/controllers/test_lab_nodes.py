@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from lab import manifests, node_status
+from lab import manifests, node_status, programs
 from lab.api import object_path
 from lab.exporter import Exporter
 from lab.gateway import Gateway
@@ -112,7 +112,8 @@ def test_each_failure_is_named_at_first_sight(cluster, node, kubeconfig):
     assert summaries["evicted"].endswith("keeps being evicted, because its node runs low on memory")
     assert "StartError" in summaries["unstartable"]
     assert summaries["unmounted"].endswith("mounts the Secret webhook-cert, which does not exist")
-    assert summaries["sidecar"].endswith("a sidecar, proxy, that keeps exiting with code 0")
+    if programs.KUBERNETES_MINOR >= 29:  # older ones have no sidecars
+        assert summaries["sidecar"].endswith("a sidecar, proxy, that keeps exiting with code 0")
     assert not [each for each in report["incidents"] if "fresh" in each["name"] or "rebooted" in each["name"]]
     assert any("fresh/fresh was just installed" in note for note in report["notes"])
 

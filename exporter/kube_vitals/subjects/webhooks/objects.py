@@ -122,6 +122,7 @@ class WorkloadStatus(Schema, frozen=True):
     replicas: int = 0
     desired_number_scheduled: int | None = None
     current_number_scheduled: int = 0
+    observed_generation: int = 0
     active: int = 0
     conditions: tuple[Condition, ...] = ()
 
@@ -131,6 +132,7 @@ class _NamedOwner(Owner, frozen=True):
 
 
 class _WorkloadMeta(Meta, frozen=True):
+    generation: int = 0
     owner_references: tuple[_NamedOwner, ...] = ()
 
 
@@ -149,6 +151,8 @@ class Workload(Object, frozen=True):
         if self.spec.replicas is not None:
             return self.status.replicas < self.spec.replicas
         if self.status.desired_number_scheduled is not None:
-            return self.status.current_number_scheduled < self.status.desired_number_scheduled
+            # Older controller managers write no status while a DaemonSet's pods are refused.
+            stale = self.status.observed_generation < self.metadata.generation
+            return stale or self.status.current_number_scheduled < self.status.desired_number_scheduled
         ended = any(c.type in ("Complete", "Failed") and c.status == "True" for c in self.status.conditions)
         return not (ended or self.spec.suspend or self.status.active)
