@@ -31,7 +31,7 @@ _TICK = 2.0
 # Changes come in bursts, and one read serves a whole burst.
 _PAUSE = 0.2
 # Each round joins all workloads anew, so where there are many, rounds come further apart.
-_PAUSE_PER_WORKLOAD, _BREATH_PER_WORKLOAD = 0.001, 0.00001
+_PAUSE_PER_WORKLOAD = 0.001
 # Each step of a search can give a clue for the next.
 _MOST_STEPS = 3
 _KINDS = {type_: kind for kind, type_ in REPLICATED.items()}
@@ -96,32 +96,27 @@ class Reader:
 
     async def _round(self) -> None:
         signal, pods = self._signal, self._pods
-        joined = await self._rejoin(changed=await self._mirrors.refresh() or not signal.first_pass_done)
+        joined = signal.rejoin(changed=await self._mirrors.refresh() or not signal.first_pass_done)
         pods.recheck_troubled()
         for _ in range(_MOST_STEPS):
             self._search_for_new_clues()
             read = await self._workloads.refresh()
             if await pods.refresh() or read:
-                joined = await self._rejoin()
+                joined = signal.rejoin()
             if self._search_for_new_clues():
                 continue
             if joined:
                 pods.follow_known()
                 pods.follow_clues()
             if await pods.search():
-                await self._rejoin()
+                signal.rejoin()
                 pods.follow_known()
             if not await pods.look_up_holders():
                 break
-            joined = await self._rejoin()
+            joined = signal.rejoin()
         await self._nodes.refresh()
         await asyncio.gather(self._evidence.gather(), self._past.refresh())
         await self._deadlocks.refresh()
-
-    async def _rejoin(self, *, changed: bool = True) -> bool:
-        """A probe that is waiting gets its answer first, so that it never waits for several joins in a row."""
-        await asyncio.sleep(_BREATH_PER_WORKLOAD * len(self._signal.directory.known))
-        return self._signal.rejoin(changed=changed)
 
     def _search_for_new_clues(self) -> bool:
         before, clues = self._searched, self._signal.directory.clues
