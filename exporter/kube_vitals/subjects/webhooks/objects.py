@@ -2,7 +2,8 @@
 
 from msgspec import field
 
-from kube_vitals.model.objects import Annotations, Condition, FullMeta, Meta, Object, Owner, Schema, Selector
+from kube_vitals.model.lifelong_locks import NamedOwner
+from kube_vitals.model.objects import Annotations, Condition, FullMeta, Meta, Object, Schema, Selector
 
 
 class Rule(Schema, frozen=True):
@@ -127,13 +128,9 @@ class WorkloadStatus(Schema, frozen=True):
     conditions: tuple[Condition, ...] = ()
 
 
-class _NamedOwner(Owner, frozen=True):
-    name: str = ""
-
-
 class _WorkloadMeta(Meta, frozen=True):
     generation: int = 0
-    owner_references: tuple[_NamedOwner, ...] = ()
+    owner_references: tuple[NamedOwner, ...] = ()
 
 
 class Workload(Object, frozen=True):
