@@ -48,7 +48,7 @@ def main() -> None:
     if options.peer and not options.peer.is_file():
         parser.error(f"--peer: no file {options.peer}")
 
-    # The lab counts objects every 5 s, which at this size would drown the API server's other work.
+    # The lab counts objects every 15 s, which at this size would drown the API server's other work.
     with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
         starters: list[Callable[[], Subject]] = [partial(KubeVitals, cluster)]
         if options.peer:

@@ -132,7 +132,7 @@ class Cluster:
             "--endpoint-reconciler-type=none",
             f"--service-cluster-ip-range={SERVICE_RANGE}",
             "--authorization-mode=RBAC",
-            "--etcd-count-metric-poll-period=5s",
+            "--etcd-count-metric-poll-period=15s",
             # Lets pods be created before, or without, a controller manager.
             "--disable-admission-plugins=ServiceAccount",
             "--service-account-issuer=https://127.0.0.1",

@@ -1,14 +1,13 @@
 """Render the mixin, with any settings."""
 
 import json
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import _gojsonnet
 import yaml
 
-from lab import programs
 from lab.api import Json
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,11 +29,11 @@ def evaluate(expression: str, overrides: Overrides | None = None) -> Any:
     # Jsonnet would repeat the merge at each use of a setting. The trip through text leaves plain values.
     settings = f"std.parseJson(std.toString(std.mergePatch(super.kubeVitals, {json.dumps(overrides or {})})))"
     program = f"local mixin = (import 'mixin.libsonnet') + {{ _config+:: {{ kubeVitals: {settings} }} }}; {expression}"
-    command = [programs.find("jsonnet"), "--jpath", str(ROOT / "mixin"), "--exec", program]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise MixinError(done.stderr)
-    return json.loads(done.stdout)
+    # The Go implementation is six times as fast as the `jsonnet` command. A test holds that the two agree.
+    try:
+        return json.loads(_gojsonnet.evaluate_snippet("expression", program, jpathdir=[str(ROOT / "mixin")]))
+    except RuntimeError as error:
+        raise MixinError(str(error)) from None
 
 
 def rules(overrides: Overrides | None = None) -> Json:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60, interval: float = 0.2) -> T:
     """Return the first true value of `condition`. An OSError counts as "not yet"."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while True:
         last: object
         try:
@@ -18,9 +18,10 @@ def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60, 
             last = result
         except OSError as error:
             last = error
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             raise TimeoutError(f"waited {timeout:g}s for {what}; last saw {last!r}")
-        time.sleep(interval)
+        # Each look costs a scrape or a request, so a long wait looks less often.
+        time.sleep(max(interval, min(waited / 8, 1)))
 
 
 def holds(condition: Callable[[], object], what: str, seconds: float, interval: float = 0.2) -> None:

@@ -25,6 +25,13 @@ def test_the_committed_files_are_what_the_mixin_gives():
     assert [path.name for path, text in generated.items() if path.read_text() != text] == [], "run `make generate`"
 
 
+def test_the_jsonnet_command_gives_the_same_as_the_go_implementation():
+    parts = "[mixin.prometheusRules, mixin.prometheusAlerts, mixin.grafanaDashboards, mixin.kubeVitalsAlertmanager]"
+    command = [programs.find("jsonnet"), "--exec", f"local mixin = import 'mixin.libsonnet'; {parts}"]
+    done = subprocess.run(command, cwd=mixin.ROOT / "mixin", check=True, capture_output=True)
+    assert json.loads(done.stdout) == mixin.evaluate(parts)
+
+
 def test_promtool_accepts_the_rules_and_the_resource_holds_the_same():
     command = [programs.find("promtool"), "check", "rules", "--lint-fatal", mixin.ROOT / "alerts/rules.yaml"]
     subprocess.run(command, check=True, capture_output=True)
