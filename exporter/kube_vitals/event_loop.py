@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import sys
 import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ T = TypeVar("T")
 # The API server ends a watch whose reader holds it up. Sockets buffer far more than this, and one that has
 # anything to read is never left waiting: the loop dozes only once it has caught up.
 _DOZE = 0.02
+# While a thread renders a page, the loop waits this long for the interpreter after each read or write. Python's is 5 ms.
+_SWITCH_INTERVAL = 0.001
 
 
 class DozingSelector(selectors.DefaultSelector):
@@ -30,5 +33,6 @@ class DozingSelector(selectors.DefaultSelector):
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(DozingSelector())) as runner:
         return runner.run(main)

@@ -14,6 +14,7 @@ from kube_vitals.engine.findings import URGENCY, Alert, AlertSubject, AlertText,
 from kube_vitals.engine.graph import CauseGraph, Node
 from kube_vitals.engine.incidents import Group
 from kube_vitals.model import text
+from kube_vitals.model.grouping import grouped
 
 MAX_ALERTS = 2000
 # A note belongs to no incident. Its alert gets a name under this one, so that it hides no other.
@@ -45,16 +46,14 @@ def ranked(
     notes: Sequence[Note],
     words_of: Callable[[Node], Words],
 ) -> Ranking:
-    claims: dict[AlertSubject, list[_Claim]] = {}
-    for group in groups:
-        for claim in _claims(group, graph):
-            claims.setdefault(claim.subject, []).append(claim)
+    of_incident = {group.name: list(_claims(group, graph)) for group in groups}
+    claims = grouped((claim.subject, claim) for own in of_incident.values() for claim in own)
     # Where findings of several incidents are about one subject, its alert goes with the gravest, and then the oldest.
-    chosen = {min(rivals, key=_precedence) for rivals in claims.values()}
-    by_incident: dict[str, list[_Claim]] = {}
-    for group in groups:
-        if own := list(dict.fromkeys(claim for claim in _claims(group, graph) if claim in chosen)):
-            by_incident[group.name] = own
+    chosen = {subject: min(rivals, key=_precedence) for subject, rivals in claims.items()}
+    by_incident = grouped(
+        (name, claim) for name, own in of_incident.items() for claim in own if chosen[claim.subject] is claim
+    )
+    of_roots = {name: _of_root(incident) for name, incident in incidents.items()}
     # Incidents take turns, and so share the room.
     turns = zip_longest(*(enumerate(own) for name, own in by_incident.items() if name in incidents))
     alerts: list[Alert] = []
@@ -62,7 +61,7 @@ def ranked(
         if len(alerts) == MAX_ALERTS:
             break
         since = min(filter(None, (rival.finding.since for rival in claims[claim.subject])), default=None)
-        told = _text(incidents[claim.incident], claim, graph, words_of)
+        told = of_roots[claim.incident]._replace(cause=_cause(incidents[claim.incident], claim, graph, words_of))
         alerts.append(Alert(claim.subject, claim.incident, position, since, told))
     incomplete = len({alert.incident for alert in alerts}) < len(by_incident)
     explained = {subject for group in groups for member in group.members for subject in member.explains}
@@ -80,22 +79,25 @@ def _claims(group: Group, graph: CauseGraph) -> Iterator[_Claim]:
             doubted.add(member)
         if alert := member.alert:
             for subject in member.alerted:
-                yield _Claim(subject._replace(alert=subject.alert or alert), group.name, member, member in doubted)
+                named = subject if subject.alert else subject._replace(alert=alert)
+                yield _Claim(named, group.name, member, member in doubted)
 
 
 def _precedence(claim: _Claim) -> tuple[int, float]:
     return URGENCY[claim.finding.severity], claim.finding.since or float("inf")
 
 
-def _text(incident: Incident, claim: _Claim, graph: CauseGraph, words_of: Callable[[Node], Words]) -> AlertText:
-    root, own = incident.root, words_of(claim.finding)
-    if own.summary == root.summary:
-        cause = ""
-    elif graph.causes.get(claim.finding):
-        cause = f"{'Likely as' if claim.doubted else 'As'} a result: {own.summary}."
-    else:
-        cause = f"Likewise: {own.summary}."
-    return _capped(root.summary, cause, phrase(incident.held_up, text.roughly), root.advice, root.next_step)
+def _of_root(incident: Incident) -> AlertText:
+    root = incident.root
+    return _capped(root.summary, "", phrase(incident.held_up, text.roughly), root.advice, root.next_step)
+
+
+def _cause(incident: Incident, claim: _Claim, graph: CauseGraph, words_of: Callable[[Node], Words]) -> str:
+    own = words_of(claim.finding).summary
+    if own == incident.root.summary:
+        return ""
+    opening = f"{'Likely as' if claim.doubted else 'As'} a result" if graph.causes.get(claim.finding) else "Likewise"
+    return text.shortened(f"{opening}: {own}.", _LONGEST_TEXT)
 
 
 def _of_note(note: Note) -> Alert:

@@ -27,26 +27,29 @@ _JSON_HEADERS = {
     "Cache-Control": "no-store",
 }
 # Between two long stretches of work, watches and probes get their turn, for this share of the first stretch.
-_BREATH = 0.1
+_BREATH = 0.3
 
 
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
 
-    async def whole_report() -> Report:
-        return collector.latest.with_history()
+    async def evaluated(get: Callable[[], Report]) -> Report:
+        began = vitals.clock.monotonic()
+        report = get()
+        await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
+        return report
 
     async def public_report() -> Report:
         return await asyncio.to_thread(without_messages, await reports[True].get())
 
     # By whether the reader is trusted.
-    reports = {True: Shared(vitals.clock, whole_report), False: Shared(vitals.clock, public_report)}
+    reports = {
+        True: Shared(vitals.clock, partial(evaluated, collector.latest.with_history)),
+        False: Shared(vitals.clock, public_report),
+    }
 
     async def scrape(encode: Callable[[Collector], bytes], compress: bool) -> bytes:
-        began = vitals.clock.monotonic()
-        report = collector.latest.get()
-        await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
-        snapshot = collector.snapshot(report)
+        snapshot = collector.snapshot(await evaluated(collector.latest.get))
 
         def encoded() -> bytes:
             body = encode(snapshot)

@@ -6,7 +6,8 @@ and `weighing` chooses among them.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 
 from kube_vitals.model.builtin_types import is_custom
 from kube_vitals.model.grouping import grouped
@@ -53,16 +54,15 @@ class Ownership:
 
     def attribution(self, type_: ResourceType, found: Terminating, finalizer: str) -> Attribution:
         """Who removes the finalizer from the object, and how sure that is. For a live object, `found.due` is now."""
-        added_by = frozenset(manager for name, manager in found.managers if name == finalizer)
         siblings = self._status_writes.get(type_)
-        writers = found.writers._replace(status=found.writers.status or (siblings.manager if siblings else ""))
-        answer = self._answer(Question(type_, finalizer, added_by, writers), found.namespace)
-        if answer.candidates or finalizer in CONTROLLER_MANAGERS_OWN:
+        question = _question(type_, finalizer, found.managers, found.writers, siblings.manager if siblings else "")
+        answer = self._answer(question, found.namespace)
+        if answer.candidates or finalizer in CONTROLLER_MANAGERS_OWN or type_ not in self._deprived:
             return answer
         # A namespace that is deleted takes every binding in it along, and that says nothing of any finalizer.
         deprived = [
             one
-            for one in self._deprived.get(type_, ())
+            for one in self._deprived[type_]
             if any(one.rights.is_bound_in(lost.namespace) for lost in _lost_before(one, type_, found))
         ]
         return Attribution.among(deprived, f"it is the only workload that lately lost a right to change {type_}")
@@ -71,8 +71,11 @@ class Ownership:
         self, type_: ResourceType, alike: list[Terminating], finalizer: str
     ) -> Iterator[tuple[Owner, list[Terminating]]]:
         """The objects are alike in their finalizers and their field managers."""
-        for part in grouped((found.namespace, found) for found in alike).values():
-            if owner := self.of_finalizer(type_, max(part, key=lambda found: found.due), finalizer):
+        able, deprived = self._able_to_update(type_), type_ in self._deprived
+        # The namespaces in which nobody has rights of their own share one answer.
+        parts = grouped((found.namespace if deprived or found.namespace in able else "", found) for found in alike)
+        for part in parts.values():
+            if owner := self.of_finalizer(type_, max(part, key=attrgetter("due")), finalizer):
                 yield owner, part
 
     def of_status(self, type_: ResourceType, manager: str, namespace: str) -> Owner | None:
@@ -184,6 +187,14 @@ class Ownership:
     @cached_property
     def _by_group(self) -> dict[str, list[Controller]]:
         return grouped((group, one) for one in self._controllers for group in one.rights.groups)
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _question(
+    type_: ResourceType, finalizer: str, managers: tuple[tuple[str, str], ...], writers: Writers, siblings_status: str
+) -> Question:
+    added_by = frozenset(manager for name, manager in managers if name == finalizer)
+    return Question(type_, finalizer, added_by, writers._replace(status=writers.status or siblings_status))
 
 
 def may_let_go(controller: Controller, type_: ResourceType, found: Terminating) -> bool:
