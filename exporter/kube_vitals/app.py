@@ -15,11 +15,9 @@ from kube_vitals.assembly import assemble, diagnose
 from kube_vitals.engine import coverage
 from kube_vitals.engine.findings import Cluster, Report
 from kube_vitals.engine.vitals import Vitals
-from kube_vitals.impact import watch as impact_watch
 from kube_vitals.impact.effects import Answer
 from kube_vitals.impact.question import Question
 from kube_vitals.impact.watch import holdings
-from kube_vitals.impact.watch.targets import read_files
 from kube_vitals.kube import capacity
 from kube_vitals.kube.client import ApiClient
 from kube_vitals.kube.clock import ClusterClock
@@ -174,11 +172,15 @@ async def look(
 
 
 async def impact(settings: Settings, question: Question, show_progress: Callable[[str], None]) -> Answer:
+    # Not at the top, where the exporter would hold a MiB of code that it never runs.
+    from kube_vitals.impact.watch.answering import answer
+    from kube_vitals.impact.watch.targets import read_files
+
     listed = read_files(question.files)
     credentials = await _logged_in(settings)
     question = question._replace(namespace=question.namespace or credentials.namespace)
     async with _connected(settings, credentials) as context, watching(context):
-        return await impact_watch.answer(context, question, listed, show_progress)
+        return await answer(context, question, listed, show_progress)
 
 
 async def discover(settings: Settings) -> Discovery:

@@ -135,7 +135,7 @@ def _impact(given: dict[str, Any]) -> int:
     question = question_of(given)
     from kube_vitals import app
     from kube_vitals.engine.commands import Kubectl
-    from kube_vitals.impact.watch import settings_for
+    from kube_vitals.impact.watch.answering import settings_for
     from kube_vitals.outputs import impact, progress
 
     settings = replace(settings_for(given["kubeconfig"], given["context"]), acting_as=flags.identity_of(given))

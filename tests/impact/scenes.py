@@ -6,7 +6,7 @@ from kube_vitals.impact.inventory import Inventory
 from kube_vitals.impact.objects import BudgetObject, NodeObject, PodObject
 from kube_vitals.impact.pods import NODES, Mould, Pod
 from kube_vitals.impact.scene import Action, Backend, Scene, Step
-from kube_vitals.impact.watch import _needed
+from kube_vitals.impact.watch.answering import _needed
 from kube_vitals.model.records import Terminating
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.webhooks.selectors import NamespaceIndex

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -17,7 +17,7 @@ from kube_vitals.outputs import wording
 from kube_vitals.outputs.pages.addresses import LONGEST_FILTER, Address, alias
 
 _LONGEST_VALUE = 8000
-_STYLE, _SCRIPT = ((files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js"))
+_STYLE, _SCRIPT = ((Path(__file__).parent / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js"))
 
 
 def _hash_of(source: str) -> str:
