@@ -17,7 +17,7 @@ from lab.api import Json, fetch
 from lab.cluster import Cluster
 from lab.exporter import Exporter
 from lab.gateway import Fault, Gateway, expired_watch, status
-from lab.incidents import loading
+from lab.incidents import admission, loading
 from lab.incidents.controllers import RBAC, READ, rule
 from lab.incidents.fleet import Fleet
 from lab.incidents.fleet_scene import FleetScene
@@ -30,6 +30,7 @@ from lab.process import Process
 from lab.waiting import wait_for
 
 _FAULT_SECONDS = 8
+_WRITES_UNTIL_WATCHED = 5
 _STEADY_CONTROLLERS, _CONTROLLERS_PER_ROUND = 50, 30
 _ROLE = manifests.manifest(f"{RBAC}/v1", "ClusterRole", "vitals")
 _RIGHTS = [rule("*", "*", READ), {"nonResourceURLs": ["/metrics", inflight.PATH], "verbs": ["get"]}]
@@ -38,7 +39,7 @@ _ALLOWED_GROWTH = {"heap MiB": 0.03, "tasks": 0.03, "descriptors": 0.1}
 
 
 def churn(cluster: Cluster, turn: int) -> None:
-    """Objects, a type, a lock and a webhook come and go, each under a name never used before."""
+    """Objects, a type, a lock, a webhook and a policy come and go, each under a name never used before."""
     api, name = cluster.api, f"churn-{turn}"
     crd = cluster.install_crd(manifests.crd("Churn", f"{name}.example.com"))
     leader = Leader(api, "default", name, duration=600)
@@ -47,12 +48,13 @@ def churn(cluster: Cluster, turn: int) -> None:
     api.create(endpoints)
     target = manifests.service_client_config("default", name, ca=cluster.ca.pem)
     webhook = api.create(manifests.webhook_configuration(name, f"{name}.example.com", target, manifests.rule("none")))
+    policy = [api.create(admission.policy(name)), api.create(admission.binding(name))]
     held = [api.terminate(manifests.config_map(f"{name}-{n}", finalizers=[f"example.com/{name}"])) for n in range(100)]
     _misbehave(cluster, manifests.manifest(f"{name}.example.com/v1", "Churn", name, "default"))
     api.delete(webhook)
     for manifest in held:
         api.let_go(manifest)
-    for manifest in (crd, leader.lock, service, endpoints):
+    for manifest in (crd, leader.lock, service, endpoints, *policy):
         api.delete(manifest)
 
 
@@ -147,6 +149,9 @@ def main() -> None:
         scene, controllers, started = Scene(cluster), FleetScene(cluster, _STEADY_CONTROLLERS), time.monotonic()
         every_fault = faults(cluster, gateway, link, exporter, controllers.fleet)
         scene.caught_up(exporter.wait_ready())
+        # An object that one name keeps writing is watched for a while, ten at a time. Begin with those places taken.
+        for _ in range(_WRITES_UNTIL_WATCHED):
+            controllers.fleet.roll_out()
         for turn, (name, fault) in enumerate(itertools.cycle(every_fault.items())):
             if turn >= 3 and time.monotonic() - started > minutes * 60:
                 break
