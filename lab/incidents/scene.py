@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lab import manifests
+from lab import manifests, programs
 from lab.api import Json
 from lab.background import Repeater
 from lab.cluster import Cluster
 from lab.exporter import Exporter, Scrape
+from lab.incidents import admission
 from lab.leader import Leader
 from lab.waiting import wait_for
 from lab.webhook import Webhook
@@ -18,6 +19,8 @@ _TYPES = ("configmaps", "secrets", "pods")
 _FINALIZER = "scene.example.com/hold"
 _CATCH_UP_WITHIN = 45
 _VERDICT_WITHIN = 5
+_HAS_POLICIES = programs.KUBERNETES_MINOR >= 30
+_NEVER_TRUE = ("contested_objects", "looping_objects", "refused_write_rate", "controller_queue_wait_seconds")
 
 
 class Scene:
@@ -28,6 +31,11 @@ class Scene:
         webhook = cluster.stack.enter_context(Webhook(cluster, "default", "steady"))
         rule = manifests.rule("nothing")
         cluster.api.create(manifests.webhook_configuration("steady", "steady.example.com", webhook.client_config, rule))
+        if _HAS_POLICIES:
+            cluster.api.create(manifests.config_map("limits"))
+            for name, parameter in (("steady", "limits"), ("broken", "absent")):
+                cluster.api.create(admission.policy(name, paramKind=admission.CONFIG_MAP_PARAMETER))
+                cluster.api.create(admission.binding(name, {"namespace": "default", "name": parameter}))
         # Long enough to outlast every outage, so that calling it expired is always wrong.
         leader = Leader(cluster.api, "default", "steady", duration=240)
         leader.acquire()
@@ -70,6 +78,7 @@ class Scene:
             "overdue": dict(Counter(name for name, _ in held)),
             "down": [],
             "lease": {"held"},
+            "broken policies": {"broken"} if _HAS_POLICIES else set(),
         }
 
 
@@ -83,6 +92,7 @@ def _published(scrape: Scrape) -> Json:
             labels for metric in ("input_up", "informer_synced") for labels, up in scrape.series(metric) if not up
         ],
         "lease": scrape.active("lease_state", "state", lease="steady"),
+        "broken policies": scrape.active("policy_problem", "binding"),
     }
 
 
@@ -90,6 +100,8 @@ def _false_verdicts(scrape: Scrape) -> set[str]:
     false = scrape.active("lease_state", "state", lease="steady") - {"held", "unknown"}
     false |= scrape.active("lease_holder_changes_total", "cause", lease="steady")
     false |= scrape.active("webhook_problem", "reason")
+    false |= scrape.active("policy_problem", "reason", binding="steady")
+    false |= set(filter(scrape.value, _NEVER_TRUE))
     false |= {f"{labels} unavailable" for labels, available in scrape.series("api_group_available") if not available}
     for labels, age in scrape.series("lease_renew_age_seconds"):
         overdue_by = age - (scrape.value("lease_duration_seconds", **labels) or 0)

@@ -25,6 +25,8 @@ DEFAULT_RULES = yaml.safe_load((Path(__file__).parents[3] / "deploy/chart/files/
 SERVER_PAGES = {"nonResourceURLs": ["/metrics", PATH], "verbs": ["get"]}
 INGRESSES = rule("networking.k8s.io", "ingresses ingresses/status")
 STATEFUL_SETS = rule("apps", "statefulsets")
+# A new field, because Kubernetes 1.24 does not date a change to one that its writer owns already.
+EDIT = {"spec": {"colour": "red"}}
 NAMES = (
     "sound",
     "balancer",
@@ -127,7 +129,7 @@ def staged(cluster, controller_manager):
         api["barred"].create(immutable | {"metadata": {"name": "db", "namespace": "barred"}})
     quoted = json.loads(str(refusal.value).partition(": ")[2])["message"]
     set_condition(api["barred"], widgets["barred"][0], "Reconciled", "False", "ReconciliationFailed", quoted)
-    cluster.api.patch(widgets["paused"][0], {"spec": {"size": 2}})
+    cluster.api.patch(widgets["paused"][0], EDIT)
     foreign = manifests.manifest("classy.example.com/v1", "Widget", "foreign", "classy")
     cluster.api.create(foreign | {"spec": {"size": 1, "widgetClassName": "another"}})
     cluster.api.delete(gadgets)
@@ -163,7 +165,7 @@ def test_a_deleted_crd_is_a_note_until_the_controller_suffers(staged, cluster):
 
     wait_for(noted, "the note")
     assert not findings(staged.exporter.report(), "informer_not_syncing", "gadgets")
-    cluster.api.patch(staged.widgets["bereft"][0], {"spec": {"size": 2}})
+    cluster.api.patch(staged.widgets["bereft"][0], EDIT)
     stalled = wait_for_finding(staged.exporter, "controller_stalled", "bereft")
     assert [(cause["kind"], cause["object"]["resource"]) for cause in stalled["causes"]] == [
         ("informer_not_syncing", "gadgets")
