@@ -231,6 +231,7 @@ def test_a_dead_webhook_pod_is_one_incident(kubeconfig, exporter, operator):
     admission.crash_loop(oom_killed(after=5))
     admission.serve_webhooks(3)
     wait_for(lambda: len(of_incident(exporter.report(), "admission")) == 5, "three webhooks and the locks")
+    wait_for_finding(exporter, "controller_oom_killed", "admission", lambda root: "4 leader locks" in evidence(root))
     for report in (exporter.report(), check(kubeconfig)[1]):
         root, *effects = about(report, "admission")
         assert root["kind"] == "controller_oom_killed"

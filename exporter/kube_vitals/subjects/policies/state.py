@@ -86,10 +86,14 @@ class PolicySignal(Signal):
         return not self.first_reads_pending
 
     def gaps(self) -> Iterator[Gap]:
-        for kind, served in self.param_types.items():
-            if isinstance(served, Failure):
-                yield Gap.of(f"whether the policy parameter type {kind.api_version} {kind.kind} exists", served)
-        unread = {query.served.type: found for query, found in self.params.items() if isinstance(found, Failure)}
+        bound = list(self.bound())
+        for kind in dict.fromkeys(each.policy.param_kind for each in bound if each.policy and each.policy.param_kind):
+            served = self.param_types.get(kind)
+            if isinstance(served, Failure) or kind not in self.param_types:
+                what = f"whether the policy parameter type {kind.api_version} {kind.kind} exists"
+                yield Gap.of(what, served if isinstance(served, Failure) else None)
+        found = {query: self.params.get(query) for each in bound for query in self.queries(each).values()}
+        unread = {query.served.type: why for query, why in found.items() if not isinstance(why, bool)}
         for type_, failure in sorted(unread.items()):
             yield Gap.of(f"whether the {type_} that admission policies take as parameters exist", failure)
 

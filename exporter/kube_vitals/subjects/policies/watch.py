@@ -1,6 +1,7 @@
 """Watch admission policies and their bindings, and look for the parameters that they name."""
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -29,6 +30,7 @@ _REDISCOVER_AFTER = 600.0
 # At most five reads a second, and in the long run one a second.
 _PAUSE = 0.2
 _TIMEOUT = 5.0
+# For the first reads of parameters, counted from when they begin.
 _READINESS_WAITS = 5.0
 _BINDING_CODEC = Codec(BindingObject, Binding.of)
 _POLICY_CODEC = Codec(PolicyObject, Policy.of)
@@ -53,7 +55,7 @@ class PolicyWatches:
         self._own_discovery: tuple[float, Discovery] | None = None
         self._watches = context.tasks()
         self._read_at: dict[object, float] = {}
-        self._started = self._clock.monotonic()
+        self._first_read_at = math.inf
 
     async def run(self) -> None:
         signal = self._signal
@@ -73,7 +75,7 @@ class PolicyWatches:
                 await asyncio.sleep(0.05 if signal.first_reads_pending else 1)
 
     def _stop_holding_readiness(self, *, done: bool = False) -> None:
-        if done or self._clock.monotonic() - self._started > _READINESS_WAITS:
+        if done or self._clock.monotonic() - self._first_read_at > _READINESS_WAITS:
             self._signal.first_reads_pending = False
 
     async def _discovery(self) -> Discovery | None:
@@ -122,6 +124,7 @@ class PolicyWatches:
             forbidden = isinstance(last, Failure) and last.reason is Reason.FORBIDDEN
             wait = max(_REREAD_FORBIDDEN_AFTER if forbidden else _REREAD_AFTER, len(self._read_at))
             if key not in known or self._clock.monotonic() - self._read_at[key] > wait:
+                self._first_read_at = min(self._first_read_at, self._clock.monotonic())
                 try:
                     known[key] = await read(key)
                 except ApiError as error:
