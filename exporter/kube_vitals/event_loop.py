@@ -12,7 +12,7 @@ T = TypeVar("T")
 # The API server ends a watch whose reader holds it up. Sockets buffer far more than this, and one that has
 # anything to read is never left waiting: the loop dozes only once it has caught up.
 _DOZE = 0.02
-# While a thread renders a page, the loop waits this long for the interpreter after each read or write. Python's is 5 ms.
+# While a thread renders a page, the loop waits this long for the interpreter after each read or write, not 5 ms.
 _SWITCH_INTERVAL = 0.001
 
 
