@@ -58,6 +58,20 @@ def test_a_watch_gets_410(gateway, scene, start_exporter):
     assert exporter.scrape().value("informer_syncs_total", **SECRETS) == 2
 
 
+def test_a_410_after_other_failures_is_no_failure_of_its_own(gateway, scene, start_exporter):
+    """As after a restart: the API server first turns watches away, and then has forgotten their version."""
+    exporter = start_exporter(FEW_TYPES, url=gateway.url)
+    turns = itertools.count()
+
+    async def restarting(request):
+        return status(503, "starting") if next(turns) < 3 else await expired_watch(request)
+
+    gateway.fault = on_secrets(restarting, times=4)
+    gateway.drop_connections("secrets")
+    scrape = exporter.expect("informer_syncs_total", 2, **SECRETS)
+    assert scrape.active("informer_sync_failures_total", "reason", **SECRETS) == {"unavailable"}
+
+
 def test_a_paged_list_gets_410(cluster, gateway, scene, start_exporter):
     for number in range(520):
         cluster.api.create(manifests.secret(f"filler-{number}", "kube-public", b""))

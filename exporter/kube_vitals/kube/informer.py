@@ -79,6 +79,7 @@ class Informer(Generic[T]):
         self._watching_since: float | None = None
         self._return_timer: asyncio.TimerHandle | None = None
         self._setbacks = 0
+        self._has_expired = False
         cache.sync.unsynced_since = self._clock.now()
 
     def resync(self) -> None:
@@ -128,7 +129,7 @@ class Informer(Generic[T]):
             finally:
                 self._watch = None
                 if self._watching_since and self._clock.monotonic() - self._watching_since > _HEALTHY_WATCH:
-                    self._setbacks = 0
+                    self._setbacks, self._has_expired = 0, False
 
     async def _list_by_pages(self) -> None:
         fresh: Cache[T] = Cache()
@@ -277,6 +278,9 @@ class Informer(Generic[T]):
         if reason in (Reason.FORBIDDEN, Reason.NOT_FOUND):
             # No DELETED event will come for these objects.
             self.cache.items, self.cache.objects, self.cache.overflowed, self.cache.ignores = {}, 0, False, {}
+        if error.status == 410 and not self._has_expired:
+            # The server answers again, and whatever went before has only made the version old.
+            self._setbacks, self._has_expired = 0, True
         self._setbacks += 1
         routine = resync or error.status == 410 or (reason is Reason.THROTTLED and "initializing" in str(error))
         if not routine or self._setbacks > _QUIET_WARM_UP_TRIES:
