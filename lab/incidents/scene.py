@@ -103,8 +103,12 @@ def _false_verdicts(scrape: Scrape) -> set[str]:
     false |= scrape.active("policy_problem", "reason", binding="steady")
     false |= set(filter(scrape.value, _NEVER_TRUE))
     false |= {f"{labels} unavailable" for labels, available in scrape.series("api_group_available") if not available}
-    for labels, age in scrape.series("lease_renew_age_seconds"):
-        overdue_by = age - (scrape.value("lease_duration_seconds", **labels) or 0)
-        if overdue_by > _VERDICT_WITHIN and scrape.value("lease_state", state="held", **labels):
-            false.add(f"{labels} still held")
+    durations, held = _by_lock(scrape, "lease_duration_seconds"), _by_lock(scrape, "lease_state", state="held")
+    for lock, age in _by_lock(scrape, "lease_renew_age_seconds").items():
+        if age - durations.get(lock, 0) > _VERDICT_WITHIN and held.get(lock):
+            false.add(f"{lock} still held")
     return false
+
+
+def _by_lock(scrape: Scrape, metric: str, **labels: str) -> dict[tuple[str, str, str], float]:
+    return {(of["namespace"], of["lease"], of["lock"]): value for of, value in scrape.series(metric, **labels)}
