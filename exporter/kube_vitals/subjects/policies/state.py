@@ -50,6 +50,10 @@ class Bound(NamedTuple):
         return POLICY_TYPES[self.phase].ref("", self.binding.policy)
 
     @property
+    def param_kind(self) -> ParamKind | None:
+        return self.policy.param_kind if self.policy else None
+
+    @property
     def edit(self) -> Edit | None:
         """The last change to either."""
         return max(filter(None, (self.binding.edit, self.policy and self.policy.edit)), default=None)
@@ -87,7 +91,7 @@ class PolicySignal(Signal):
 
     def gaps(self) -> Iterator[Gap]:
         bound = list(self.bound())
-        for kind in dict.fromkeys(each.policy.param_kind for each in bound if each.policy and each.policy.param_kind):
+        for kind in dict.fromkeys(each.param_kind for each in bound if each.param_kind):
             served = self.param_types.get(kind)
             if isinstance(served, Failure) or kind not in self.param_types:
                 what = f"whether the policy parameter type {kind.api_version} {kind.kind} exists"
@@ -124,7 +128,7 @@ class PolicySignal(Signal):
 
     def queries(self, bound: Bound) -> dict[str, ParamQuery]:
         """The parameters without which it fails, by the namespace that needs each; "" for one that all need."""
-        reference, kind = bound.binding.param_ref, bound.policy and bound.policy.param_kind
+        reference, kind = bound.binding.param_ref, bound.param_kind
         served = self.param_types.get(kind) if kind else None
         if not isinstance(served, ServedType) or not reference or reference.parameter_not_found_action != "Deny":
             return {}
@@ -163,7 +167,7 @@ class PolicySignal(Signal):
 
     def _still_holds(self, bound: Bound, failure: FailedCreate, problem: Problem | None) -> bool:
         """A controller retries only after minutes, so an Event outlasts the repair of what it reports."""
-        reason, kind = failure.policy.reason, bound.policy and bound.policy.param_kind
+        reason, kind = failure.policy.reason, bound.param_kind
         if reason == "param_missing":
             queries = self.queries(bound)
             query = queries.get("") or queries.get(failure.workload.namespace)

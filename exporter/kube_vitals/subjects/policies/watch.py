@@ -66,7 +66,7 @@ class PolicyWatches:
                 self._follow(discovery)
                 watching = all(cache.settled(self._clock.monotonic()) for _, cache in signal.watches())
                 bound = list(signal.bound())
-                kinds = [each.policy.param_kind for each in bound if each.policy and each.policy.param_kind]
+                kinds = [each.param_kind for each in bound if each.param_kind]
                 await self._refresh(signal.param_types, kinds, self._resolve)
                 await self._refresh(
                     signal.params, (q for each in bound for q in signal.queries(each).values()), self._find
