@@ -2,12 +2,15 @@
 
 import asyncio
 import itertools
+import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
 from lab import background
+
+_WINDOW = 200_000
 
 
 class Link:
@@ -42,6 +45,8 @@ class Link:
             with suppress(OSError):
                 from_server, to_server = await asyncio.open_connection("127.0.0.1", next(self._target_ports))
                 writers.append(to_server)
+                # Or the kernel would take megabytes from the server that have yet to cross the link.
+                to_server.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _WINDOW)
                 pumps = [
                     asyncio.create_task(self._requests(connection, reader, to_server)),
                     asyncio.create_task(self._responses(connection, from_server, writer)),

@@ -53,6 +53,14 @@ def test_pages_are_one_sync(world):
     assert (world.state().syncs, world.state().duration) == (1, pytest.approx(27, abs=1.5))
 
 
+def test_pages_of_a_client_that_is_slow_to_take_each_in_are_one_sync(world):
+    world.run(10)
+    for page in range(3):
+        world.list(11 + page * 9, 4)
+    assert world.states_until(100) == [None, "loading", "synced"]
+    assert world.state().duration == pytest.approx(22, abs=1)
+
+
 def test_lists_that_time_out_are_one_sync_that_has_not_finished(world):
     world.run(10)
     for began in (11, 72, 135):
@@ -377,11 +385,12 @@ def test_a_list_that_succeeds_at_last_has_taken_all_its_tries(world):
     assert world.play(200).state().duration == pytest.approx(82, abs=1.5)
 
 
+@pytest.mark.parametrize("pause", [0.5, 6])
 @pytest.mark.parametrize("last_page", [12, 3])
-def test_slow_pages_of_a_large_type_are_no_repeats(world, last_page):
+def test_slow_pages_of_a_large_type_are_no_repeats(world, last_page, pause):
     world.cache_of("secrets").objects = 2400
     world.run(10)
     for page, seconds in enumerate((12, 12, 12, 12, last_page)):
-        world.list(11 + page * 12.5, seconds)
+        world.list(11 + page * (12 + pause), seconds)
     assert "informer_not_syncing" not in world.kinds_until(200)
-    assert world.state().duration == pytest.approx(50 + last_page, abs=1.5)
+    assert world.state().duration == pytest.approx(4 * (12 + pause) + last_page, abs=1.5)

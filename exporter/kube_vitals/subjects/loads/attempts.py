@@ -124,10 +124,16 @@ class Attempt:
         )
 
     @property
+    def between_pages(self) -> float:
+        """The server is done with a page once it is buffered. A client that read it slowly is slow to finish it."""
+        return _BETWEEN_PAGES + min(self.newest_seconds, _LONG_REQUEST)
+
+    @property
     def longest_pause(self) -> float:
         """Before its next request. If long requests are being cut, client-go's back-off doubles with each."""
-        long_requests = self.long_requests + (self.last_seen - self.request.arrived >= _LONG_REQUEST)
-        return min(LONGEST_RETRY, _BETWEEN_PAGES + (0.8 * 2 ** min(long_requests, 8) if long_requests else 0))
+        long_requests = self.long_requests + (self.newest_seconds >= _LONG_REQUEST)
+        back_off = _BETWEEN_PAGES + 0.8 * 2 ** min(long_requests, 8) if long_requests else 0
+        return min(LONGEST_RETRY, max(self.between_pages, back_off))
 
     def may_have_timed_out(self, now: float) -> bool:
         shortest, longest = self.last_seen - self.request.arrived, (self.missed_at or now) - self.request.arrived
@@ -143,11 +149,11 @@ class Attempt:
     def seen(self, request: BulkRead, server: str | None, now: float, *, executing: bool) -> None:
         if request != self.request:
             self.requests += 1
-            self.long_requests += self.last_seen - self.request.arrived >= _LONG_REQUEST
+            self.long_requests += self.newest_seconds >= _LONG_REQUEST
             self.gaps += self.own_misses
             follows = equally_long(self.alike_seconds, self.newest_seconds)
             self.alike, self.alike_seconds = self.alike + 1 if follows else 1, self.newest_seconds
-            self.backs_off = follows and request.arrived - (self.missed_at or now) > _BETWEEN_PAGES
+            self.backs_off = follows and request.arrived - (self.missed_at or now) > self.between_pages
             self.request = request
         self.server = self.server if server is None else server
         self.last_seen = max(self.last_seen, now)
