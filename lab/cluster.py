@@ -6,7 +6,7 @@ import json
 import secrets
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import ClassVar, Self
@@ -25,18 +25,21 @@ CONTROLLERS = (
     "pvc-protection,clusterrole-aggregation"
 )
 _USERS = ("admin", "system:kube-controller-manager", "system:kube-scheduler")
-# Go spends a quarter less CPU with one thread and fewer collections.
-FRUGAL = {"GOGC": "400", "GOMAXPROCS": "1"}
+# Two thirds of /metrics, which is most of a quiet API server's work. The exporter reads none of them.
+WITHOUT_BULKY_METRICS = (
+    "--disabled-metrics="
+    "etcd_request_duration_seconds,apiserver_request_duration_seconds,apiserver_request_sli_duration_seconds,"
+    "apiserver_watch_cache_read_wait_seconds,apiserver_request_body_size_bytes,apiserver_response_sizes,"
+    "apiserver_watch_events_sizes,apiserver_admission_controller_admission_duration_seconds"
+)
 
 
 class ApiServer(Process):
-    def __init__(
-        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str], admin_token: str, ca: Authority
-    ) -> None:
+    def __init__(self, command: Sequence[str | Path], log: Path, admin_token: str, ca: Authority) -> None:
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.api = Api(self.url, admin_token, ca.client_context())
-        super().__init__([*command, f"--secure-port={self.port}"], log, env)
+        super().__init__([*command, f"--secure-port={self.port}"], log)
 
     def wait_ready(self) -> None:
         self.wait_until(lambda: self.api.raw("/readyz") and self.api.raw("/api/v1/namespaces/default"))
@@ -45,11 +48,11 @@ class ApiServer(Process):
 class Cluster:
     """Use as a context manager. Whatever is entered on `stack` stops with the cluster."""
 
-    # For the control plane's programs. Tests run several at once and set FRUGAL; benchmarks keep Go's defaults.
-    env: ClassVar[Mapping[str, str]] = {}
+    # For every API server. Tests run several at once and set this; benchmarks keep the defaults.
+    common_flags: ClassVar[Sequence[str]] = ()
 
     def __init__(self, apiserver_flags: Sequence[str] = ()) -> None:
-        self._apiserver_flags = list(apiserver_flags)
+        self._apiserver_flags = [*self.common_flags, *apiserver_flags]
         self._serial = itertools.count(1)
         self.stack = ExitStack()
         self.ca = Authority()
@@ -144,7 +147,7 @@ class Cluster:
             f"--tls-private-key-file={self.folder}/serving.key",
             *self._apiserver_flags,
         ]
-        server = ApiServer(command, self.path("apiserver.log"), self.env, self.tokens["admin"], self.ca)
+        server = ApiServer(command, self.path("apiserver.log"), self.tokens["admin"], self.ca)
         self.stack.enter_context(server)
         server.wait_ready()
         return server
@@ -161,7 +164,7 @@ class Cluster:
     def _start_component(self, name: str, flags: Sequence[str], url: str | None, token: str | None) -> Process:
         kubeconfig = self.kubeconfig(token or self.tokens[f"system:{name}"], url)
         command = [programs.find(name), f"--kubeconfig={kubeconfig}", "--secure-port=0", *flags]
-        return self.stack.enter_context(Process(command, self.path(f"{name}.log"), self.env))
+        return self.stack.enter_context(Process(command, self.path(f"{name}.log")))
 
     def _write_credentials(self) -> None:
         self.ca_file = self.folder / "ca.crt"
@@ -185,5 +188,5 @@ class Cluster:
             "--quota-backend-bytes=8000000000",
             "--experimental-watch-progress-notify-interval=5s",
         ]
-        self.etcd = self.stack.enter_context(Process(command, self.path("etcd.log"), self.env))
+        self.etcd = self.stack.enter_context(Process(command, self.path("etcd.log")))
         self.etcd.wait_until(lambda: fetch(f"{self.etcd_url}/health"))

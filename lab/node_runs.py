@@ -60,6 +60,8 @@ class Run:
         self._limit = _memory_limit(spec["containers"][0]) or _memory_limit(spec)
         self._grace = spec["terminationGracePeriodSeconds"]
         env = {
+            # Go's default, whatever the lab's own is: a pod's memory is measured.
+            "GOGC": "100",
             "HOSTNAME": spec.get("hostname", metadata["name"]),
             "POD_NAME": metadata["name"],
             "POD_NAMESPACE": metadata["namespace"],

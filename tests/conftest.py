@@ -8,12 +8,14 @@ from hypothesis import HealthCheck, settings
 
 from kube_vitals.kube.credentials import search
 from lab import manifests
-from lab.cluster import FRUGAL, Cluster
+from lab.cluster import WITHOUT_BULKY_METRICS, Cluster
 from lab.exporter import Exporter
 from tests.support import QUICK
 from tests.world import World
 
-Cluster.env = FRUGAL
+# Go programs spend a quarter less CPU with one thread and fewer collections.
+os.environ.update(GOGC="400", GOMAXPROCS="1")
+Cluster.common_flags = [WITHOUT_BULKY_METRICS]
 settings.register_profile(
     "seeded",
     derandomize=True,
