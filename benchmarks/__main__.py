@@ -49,7 +49,7 @@ def main() -> None:
         parser.error(f"--peer: no file {options.peer}")
 
     # The lab counts objects every 15 s, which at this size would drown the API server's other work.
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         starters: list[Callable[[], Subject]] = [partial(KubeVitals, cluster)]
         if options.peer:
             starters.append(partial(Peer, cluster, options.peer))

@@ -86,7 +86,7 @@ def main() -> None:
     options = parser.parse_args()
 
     compile_bytecode()
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         _stage_controllers(cluster, options.controllers)
         load = Workload(cluster)
         load.grow_to(options.pods // _PODS_PER_NAMESPACE * OBJECTS_PER_NAMESPACE)

@@ -36,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, default=100_000)
     objects = parser.parse_args().objects
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         Fleet(cluster).add(CONTROLLERS)
         load = Workload(cluster)
         load.grow_to(objects)

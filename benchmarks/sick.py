@@ -34,7 +34,7 @@ _BETWEEN_READS = 6
 
 
 def measure(share: float) -> dict[str, float]:
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         sick_cluster.stage(cluster, share)
         with KubeVitals(cluster, "--stuck-after=0") as exporter:
             exporter.wait_until(lambda: fetch(f"{exporter.url}/readyz"))

@@ -60,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.tenants", description=__doc__)
     parser.add_argument("--tenants", type=int, default=1000)
     tenants = parser.parse_args().tenants
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         fleet, pattern, etcd = Fleet(cluster), _stage_pattern(cluster), Etcd(cluster)
         fleet.add(1)
         for number in range(1, tenants):

@@ -64,7 +64,7 @@ def _measure(exporter: KubeVitals, title: str) -> None:
 
 
 def main() -> None:
-    with Cluster(["--etcd-count-metric-poll-period=1m"]) as cluster:
+    with Cluster() as cluster:
         fleet = Fleet(cluster)
         warned, looping, failing, *_ = fleet.add(20)
         storm, loop = _warning_storm(cluster, fleet, warned), _loops(cluster, fleet, looping)

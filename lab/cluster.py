@@ -32,6 +32,8 @@ WITHOUT_BULKY_METRICS = (
     "apiserver_watch_cache_read_wait_seconds,apiserver_request_body_size_bytes,apiserver_response_sizes,"
     "apiserver_watch_events_sizes,apiserver_admission_controller_admission_duration_seconds"
 )
+# For whoever waits for a type's size. The default is a minute.
+FRESH_SIZES = ("--etcd-count-metric-poll-period=15s",)
 
 
 class ApiServer(Process):
@@ -135,7 +137,6 @@ class Cluster:
             "--endpoint-reconciler-type=none",
             f"--service-cluster-ip-range={SERVICE_RANGE}",
             "--authorization-mode=RBAC",
-            "--etcd-count-metric-poll-period=15s",
             # Lets pods be created before, or without, a controller manager.
             "--disable-admission-plugins=ServiceAccount",
             "--service-account-issuer=https://127.0.0.1",
@@ -186,7 +187,6 @@ class Cluster:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
             "--quota-backend-bytes=8000000000",
-            "--experimental-watch-progress-notify-interval=5s",
         ]
         self.etcd = self.stack.enter_context(Process(command, self.path("etcd.log")))
         self.etcd.wait_until(lambda: fetch(f"{self.etcd_url}/health"))

@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import os
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -29,14 +30,13 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that start a control plane, and run their files first: they mostly wait, so the rest fill in."""
+    """Mark the tests that start a control plane, and run their files first, largest first. The rest fill in."""
     for item in items:
         if "cluster" in item.fixturenames or item.path.name.startswith(("test_lab_", "test_demo")):
             item.add_marker(pytest.mark.lab)
     lab_files = {item.path for item in items if item.get_closest_marker("lab")}
-    items.sort(
-        key=lambda item: (item.path.parent.name != "mixin" or item.path not in lab_files, item.path not in lab_files)
-    )
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: -sizes[item.path] if item.path in lab_files else 0)
 
 
 class FakeClock:
@@ -59,9 +59,9 @@ def clock():
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    """One control plane per test file. Tests that share it keep to names of their own."""
-    with Cluster() as started:
+def cluster(request):
+    """One control plane per test file, with its APISERVER_FLAGS. Tests that share it keep to names of their own."""
+    with Cluster(getattr(request.module, "APISERVER_FLAGS", ())) as started:
         yield started
 
 

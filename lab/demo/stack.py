@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lab import apt, programs
 from lab.api import fetch
-from lab.cluster import Cluster
+from lab.cluster import FRESH_SIZES, Cluster
 from lab.exporter import Exporter
 from lab.monitoring import SHORT_THRESHOLDS, SHORT_WINDOWS, Monitoring
 
@@ -45,7 +45,7 @@ def started(report: Callable[[str], None]) -> Iterator[Stack]:
     pages = _prometheus_pages()
     with ExitStack() as running:
         report("Starting etcd and kube-apiserver")
-        cluster = running.enter_context(Cluster())
+        cluster = running.enter_context(Cluster(FRESH_SIZES))
         report("Starting kube-vitals, Prometheus and Alertmanager")
         # By the variable rather than the flag, which every suggested command would repeat.
         kubeconfig, variables = cluster.admin_kubeconfig, {"KUBECONFIG": str(cluster.admin_kubeconfig)}

@@ -1,20 +1,13 @@
 """The FlowSchema, on an API server whose workload-low level is full."""
 
-import pytest
-
 from lab import manifests
 from lab.api import ApiError
-from lab.cluster import Cluster
 from lab.incidents.flow_control import FEW_SEATS, workload_low_full
 from lab.waiting import wait_for
 from tests.install.charts import install, restricted_namespace
 from tests.install.pods import Pod
 
-
-@pytest.fixture(scope="module")
-def cluster():
-    with Cluster(FEW_SEATS) as started:
-        yield started
+APISERVER_FLAGS = FEW_SEATS
 
 
 def is_kept_waiting(cluster, token):

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from kube_vitals.subjects.loads.objects import PATH
 from lab import exporter, gateway, programs
+from lab.cluster import FRESH_SIZES
 from lab.exporter import Exporter
 from lab.gateway import Gateway
 from lab.incidents import loading
@@ -16,6 +17,7 @@ from lab.link import Link
 from lab.node_runs import Program
 from lab.waiting import wait_for
 
+APISERVER_FLAGS = FRESH_SIZES
 LISTS_REQUESTS = programs.KUBERNETES_MINOR >= 28
 needs_the_page = pytest.mark.skipif(not LISTS_REQUESTS, reason="older API servers do not list what they are serving")
 # Older API servers do not estimate sizes.

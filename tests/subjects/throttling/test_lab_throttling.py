@@ -5,17 +5,12 @@ import socket
 import pytest
 
 from lab import programs
-from lab.cluster import Cluster
 from lab.incidents import flow_control
 from lab.incidents.controllers import Operator, real_leader
 from lab.node import Node
 from tests.support import wait_for_finding
 
-
-@pytest.fixture(scope="module")
-def cluster():
-    with Cluster(flow_control.FEW_SEATS) as started:
-        yield started
+APISERVER_FLAGS = flow_control.FEW_SEATS
 
 
 @pytest.mark.skipif(programs.KUBERNETES_MINOR < 28, reason="the page lists requests in flight from 1.28")

@@ -4,12 +4,15 @@ import pytest
 from aiohttp import web
 
 from lab import manifests, programs
+from lab.cluster import FRESH_SIZES
 from lab.gateway import Gateway, status
 from lab.incidents import founding
 from lab.link import Link
 from lab.waiting import wait_for
 from lab.webhook import Webhook
 from tests.support import HOLD, causes, has_causes, wait_for_finding
+
+APISERVER_FLAGS = FRESH_SIZES
 
 
 def converted_crd(cluster, kind, client_config):
