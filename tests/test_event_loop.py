@@ -1,3 +1,4 @@
+import asyncio
 import selectors
 import socket
 from types import SimpleNamespace
@@ -27,3 +28,26 @@ def test_it_dozes_only_when_busy_and_caught_up(monkeypatch, clock):
         assert dozes == [], "there was always more to read"
         assert not selector.select(0.002)
         assert dozes == [0.002], "never past the next timer"
+
+
+def test_a_probe_waits_for_one_long_stretch_although_several_are_due(monkeypatch, clock, run):
+    monkeypatch.setattr(event_loop, "time", SimpleNamespace(thread_time=clock.monotonic))
+    waits, probes = [], []
+
+    async def probe(sent):
+        for _ in range(7):
+            await asyncio.sleep(0)
+        waits.append(clock.elapsed - sent)
+
+    async def work():
+        for _ in range(2):
+            await event_loop.catch_up()
+            probes.append(asyncio.create_task(probe(clock.elapsed)))
+            clock.advance(1)
+
+    async def all_at_once():
+        await asyncio.gather(work(), work())
+        await asyncio.gather(*probes)
+
+    run(all_at_once())
+    assert waits == [1] * 4

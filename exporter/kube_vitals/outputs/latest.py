@@ -9,6 +9,7 @@ from kube_vitals.assembly import diagnose
 from kube_vitals.engine.findings import Report
 from kube_vitals.engine.history import History
 from kube_vitals.engine.vitals import Vitals
+from kube_vitals.event_loop import catch_up
 from kube_vitals.model.clock import Clock
 
 T = TypeVar("T")
@@ -61,6 +62,7 @@ class LatestReport:
     async def keep_history(self) -> None:
         clock = self._vitals.clock
         while True:
+            await catch_up()
             began = clock.monotonic()
             self.advance_history()
             wanted = (clock.monotonic() - began) * _HISTORY_PAUSE_PER_SECOND_SPENT

@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from kube_vitals.engine.findings import Report
 from kube_vitals.engine.redaction import without_messages
 from kube_vitals.engine.vitals import Vitals
+from kube_vitals.event_loop import catch_up
 from kube_vitals.outputs import report_json
 from kube_vitals.outputs.collector import VitalsCollector
 from kube_vitals.outputs.latest import Shared
@@ -26,17 +27,15 @@ _JSON_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-# Between two long stretches of work, watches and probes get their turn, for this share of the first stretch.
-_BREATH = 0.3
 
 
 def application(vitals: Vitals, collector: VitalsCollector) -> web.Application:
     telemetry_path = vitals.settings.web.telemetry_path
 
     async def evaluated(get: Callable[[], Report]) -> Report:
-        began = vitals.clock.monotonic()
+        await catch_up()
         report = get()
-        await asyncio.sleep(_BREATH * (vitals.clock.monotonic() - began))
+        await catch_up()
         return report
 
     async def public_report() -> Report:

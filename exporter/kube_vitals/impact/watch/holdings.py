@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from kube_vitals.event_loop import catch_up
 from kube_vitals.impact.holdings import NEVER_COUNTED, HoldingSignal
 from kube_vitals.impact.inventory import Inventory
 from kube_vitals.impact.watch.metadata import InventoryCodec
@@ -48,6 +49,7 @@ async def running(context: Context) -> AsyncIterator[None]:
     async def keep_counting() -> None:
         while signal:
             await asyncio.sleep(_TICK)
+            await catch_up()
             worth, now = dict(signal.worth_counting()), context.vitals.clock.monotonic
             for type_ in signal.holds.keys() - worth.keys():
                 del signal.holds[type_]

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from kube_vitals.event_loop import catch_up
 from kube_vitals.kube.codecs import Codec
 from kube_vitals.model.cache import Key
 from kube_vitals.model.grouping import grouped
@@ -73,6 +74,7 @@ class Mirrors:
         directory = self._signal.directory
         if types := self._types.take():
             await self._source.work_off(self._types, types, lambda type_: type_, self._read)
+            await catch_up()
             items, known = self._items, set(directory.api_services.values())
             directory.api_services = {name: service for (_, name), service in items[API_SERVICES].items()}
             for key in set(directory.api_services.values()) - known:

@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from kube_vitals.event_loop import catch_up
 from kube_vitals.kube.codecs import MetadataCodec
 from kube_vitals.kube.informer import Relay
 from kube_vitals.kube.pacing import wait
@@ -95,28 +96,32 @@ class Reader:
                 observer.listed()
 
     async def _round(self) -> None:
-        signal, pods = self._signal, self._pods
-        joined = signal.rejoin(changed=await self._mirrors.refresh() or not signal.first_pass_done)
+        pods = self._pods
+        joined = await self._rejoin(changed=await self._mirrors.refresh() or not self._signal.first_pass_done)
         pods.recheck_troubled()
         for _ in range(_MOST_STEPS):
             self._search_for_new_clues()
             read = await self._workloads.refresh()
             if await pods.refresh() or read:
-                joined = signal.rejoin()
+                joined = await self._rejoin()
             if self._search_for_new_clues():
                 continue
             if joined:
                 pods.follow_known()
                 pods.follow_clues()
             if await pods.search():
-                signal.rejoin()
+                await self._rejoin()
                 pods.follow_known()
             if not await pods.look_up_holders():
                 break
-            joined = signal.rejoin()
+            joined = await self._rejoin()
         await self._nodes.refresh()
         await asyncio.gather(self._evidence.gather(), self._past.refresh())
         await self._deadlocks.refresh()
+
+    async def _rejoin(self, *, changed: bool = True) -> bool:
+        await catch_up()
+        return self._signal.rejoin(changed=changed)
 
     def _search_for_new_clues(self) -> bool:
         before, clues = self._searched, self._signal.directory.clues
