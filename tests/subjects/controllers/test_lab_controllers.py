@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 from lab import manifests, programs
-from lab.cluster import FRESH_SIZES
 from lab.exporter import Exporter, run
 from lab.incidents.controllers import (
     RBAC,
@@ -30,7 +29,6 @@ from lab.waiting import wait_for
 from lab.webhook import Webhook
 from tests.support import QUICK, causes, check, findings, has_causes, reading, refusal, wait_for_finding
 
-APISERVER_FLAGS = FRESH_SIZES
 SECRET = "hunter2-do-not-keep"
 DEFAULT_RULES = yaml.safe_load((Path(__file__).parents[3] / "deploy/chart/files/cluster-role-rules.yaml").read_text())
 METRICS = {"nonResourceURLs": ["/metrics"], "verbs": ["get"]}
@@ -93,10 +91,10 @@ def test_memory_kills_name_the_largest_listable_type_as_a_suspect(cluster, expor
     hungry = operator("hungry", rule("", "secrets serviceaccounts", READ))
     for number in range(300):
         cluster.api.create(manifests.secret(f"s{number}", "hungry", b"x" * 20_000))
-    pod = hungry.crash_loop(oom_killed(after=34), restarts=52)["metadata"]["name"]
+    pod = hungry.crash_loop(oom_killed(after=3), restarts=52)["metadata"]["name"]
     found = wait_for_finding(exporter, "controller_oom_killed", "hungry", lambda f: "suspect is secrets" in evidence(f))
     assert found["summary"] == "Deployment hungry/hungry is killed for memory"
-    assert all(part in evidence(found) for part in ("52 restarts", "34s", "256 MiB", "not seen loading"))
+    assert all(part in evidence(found) for part in ("52 restarts", " 3s", "256 MiB", "not seen loading"))
     assert found["controller"] == {"namespace": "hungry", "kind": "Deployment", "name": "hungry", "likely": False}
     assert found["next_step"].startswith(f"kubectl describe pods/{pod} -n hungry")
     scrape = exporter.expect("controller_restarts_total", 52, workload="hungry", reason="oom_killed")

@@ -26,13 +26,16 @@ COLUMNS = (
 )
 
 
-def row(user, verb, path, arrived):
-    cells = {"RequestIndexInQueue": "-1", "FlowDistingsher": user, "ArriveTime": manifests.timestamp(arrived)}
+def row(user, verb, path, arrived, started=None):
+    times = {"ArriveTime": manifests.timestamp(arrived), "StartTime": manifests.timestamp(started or arrived)}
+    cells = {"RequestIndexInQueue": "-1", "FlowDistingsher": user, **times}
     return cells | {"PriorityLevelName": "workload-low", "UserName": user, "Verb": verb, "APIPath": path}
 
 
 def own_row(now):
-    return row("system:serviceaccount:monitoring:kube-vitals", "get", PATH, now)
+    return row("system:serviceaccount:monitoring:kube-vitals", "get", PATH, now) | {
+        "PriorityLevelName": "workload-high"
+    }
 
 
 def page_text(rows, columns=COLUMNS):

@@ -98,8 +98,9 @@ def test_a_damaged_page_is_refused_or_read_in_part(data):
         (b"<html>Sign in</html>", "lacks the column UserName"),
         (page_text([own_row(NOW)], [name for name in COLUMNS if name != "Verb"]), "lacks the column Verb"),
         (page_text([dict.fromkeys(COLUMNS, "<none>")]), "before Kubernetes 1.28"),
+        (page_text([], [name for name in COLUMNS if name != "StartTime"]), "before Kubernetes 1.28"),
     ],
-    ids=["another page", "changed", "old"],
+    ids=["another page", "changed", "nothing served", "old"],
 )
 def test_a_page_that_cannot_show_loads_is_refused_with_the_reason(body, reason):
     with pytest.raises(NotListedError, match=reason):

@@ -6,7 +6,7 @@ import pytest
 
 from lab import programs
 from lab.incidents import flow_control
-from lab.incidents.controllers import Operator, real_leader
+from lab.incidents.controllers import Operator, real_leader, rule
 from lab.node import Node
 from tests.support import wait_for_finding
 
@@ -16,7 +16,8 @@ APISERVER_FLAGS = flow_control.FEW_SEATS
 @pytest.mark.skipif(programs.KUBERNETES_MINOR < 28, reason="the page lists requests in flight from 1.28")
 def test_the_level_and_the_neighbour_are_the_cause_of_the_lost_lock(cluster, controller_manager, stack, start_exporter):
     node = stack.enter_context(Node(cluster, socket.gethostname().lower()))
-    operator = Operator(cluster, node, "starved", hostNetwork=True)
+    # With these rights it lists only once, so its renewals are all that can be seen waiting.
+    operator = Operator(cluster, node, "starved", rule("", "nodes events"), hostNetwork=True)
     operator.run()
     stack.enter_context(real_leader(cluster, operator, cluster.url))
     exporter = start_exporter("--inflight.interval=500ms")
@@ -31,4 +32,4 @@ def test_the_level_and_the_neighbour_are_the_cause_of_the_lost_lock(cluster, con
             "which the service account default/busy fills"
         )
         assert (lost["incident"], cause["severity"]) == ("prioritylevelconfigurations/workload-low", "warning")
-        assert exporter.scrape().value("controller_queue_wait_seconds", workload="starved") >= 1
+        assert exporter.scrape().value("controller_queue_wait_seconds", workload="starved") > 0

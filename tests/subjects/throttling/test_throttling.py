@@ -4,7 +4,7 @@ import pytest
 
 from kube_vitals.subjects.loads.state import LoadSignal
 from kube_vitals.subjects.loads.watch.page import parse
-from tests.operators import FakeOperator
+from tests.operators import FakeOperator, signal_of
 from tests.subjects.loads.loads import own_row, page_text, row
 
 VICTIM, NEIGHBOUR = "system:serviceaccount:ops:acme", "system:serviceaccount:ci:runner"
@@ -15,14 +15,14 @@ def operator(world):
     return FakeOperator(world)
 
 
-def pages(world, count, waits, waiting=VICTIM, filler=NEIGHBOUR):
+def pages(world, count, waits, waiting=VICTIM, filler=NEIGHBOUR, filler_waits=None, last_let_in=9):
     for _ in range(count):
         world.clock.advance(2)
         now = world.clock.now()
-        served = [row(filler, "create", "/api/v1/namespaces/ci/configmaps", now - 9)] * 10
+        served = [row(filler, "create", "/api/v1/namespaces/ci/configmaps", now - 9, now - last_let_in)] * 10
         queued = [
-            row(user, "list", "/api/v1/secrets", now - waits) | {"RequestIndexInQueue": "0"}
-            for user in (waiting, filler)
+            row(user, "list", "/api/v1/secrets", now - seconds) | {"RequestIndexInQueue": "0"}
+            for user, seconds in ((waiting, waits), (filler, filler_waits or waits))
         ]
         world.vitals.of(LoadSignal).observe("server", parse(page_text([own_row(now), *served, *queued])))
 
@@ -73,6 +73,18 @@ def test_the_level_is_the_root_of_the_lost_lock_and_of_the_exit(world, operator)
         for kind in ("controller_throttled", "lease_expired", "controller_crashing")
     }
     assert world.report()["incidents"][0]["root"]["kind"] == "controller_throttled"
+
+
+@pytest.mark.parametrize(
+    ("last_let_in", "incident"), [(9, "prioritylevelconfigurations/workload-low"), (0.1, "leases/ops/leader")]
+)
+def test_renewals_that_are_soon_turned_away_count_only_where_no_seat_comes_free(world, operator, last_let_in, incident):
+    lock = world.lock("ops/leader", holder=f"{operator.pod_name}_1")
+    pages(world, 10, waits=0.4, filler_waits=5, last_let_in=last_let_in)
+    lock.write(relist=True)
+    signal_of(world).rejoin()
+    assert ("lease_expired", incident) in found(world)
+    assert (operator.state == "throttled") == (last_let_in > 1)
 
 
 def test_a_controller_that_is_killed_for_memory_loses_its_lock_for_that(world, operator):

@@ -24,11 +24,11 @@ class BulkRead(NamedTuple):
 
 
 class Seat(NamedTuple):
-    """A request at one priority level. `arrived` is a Unix time."""
+    """A request at one priority level. `since` is the Unix time at which it began to wait, or to be served."""
 
     level: str
     user: str
-    arrived: float
+    since: float
 
 
 class Write(NamedTuple):

@@ -5,5 +5,5 @@ from kube_vitals.engine.kind import Kind
 # fmt: off
 CONTROLLER_THROTTLED = Kind(
     "controller_throttled", "warning", "ControllerThrottled",
-    "Its requests keep waiting over a second for a seat at their priority level",
+    "Its requests keep waiting for a seat at their priority level",
     timed_by_sight=True, effect="controller")

@@ -1,6 +1,8 @@
 """Full priority levels, from the list of requests in flight. Times are Unix times.
 
-A short wait in a queue is how flow control shares seats, so only a wait of a second or more counts.
+A short wait in a queue is how flow control shares seats, so only a wait of a second or more counts. But a request is
+turned away after a quarter of its time-out, which for a leader's renewal is about that second. So any wait counts at a
+full level that has given out no seat for as long.
 """
 
 from collections import Counter
@@ -13,7 +15,7 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.subjects.controllers.controller import Controller
 from kube_vitals.subjects.controllers.health import Health, State
 from kube_vitals.subjects.loads.accounts import Accounts
-from kube_vitals.subjects.loads.objects import Page
+from kube_vitals.subjects.loads.objects import Page, Seat
 
 _LONG_WAIT = 1.0
 _KEEPS_WAITING_FOR = 10.0
@@ -67,19 +69,17 @@ class ThrottlingSignal(Signal):
     def observe(self, page: Page) -> None:
         now = page.at
         self._levels = {name: level for name, level in self._levels.items() if now - level.last < _CLEARED_AFTER}
-        for seat in page.waiting:
-            if now - seat.arrived < _LONG_WAIT:
-                continue
-            level = self._levels.setdefault(seat.level, FullLevel(seat.level, seat.arrived))
+        for seat in _held_up(page):
+            level = self._levels.setdefault(seat.level, FullLevel(seat.level, seat.since))
             if level.last != now:
                 level.last = now
                 level.seats = Counter({user: kept for user, seats in level.seats.items() if (kept := seats * 3 // 4)})
                 level.seats.update({user: 8 * n for user, n in _served_at(page, level.name).items()})
                 level.waits = {user: waits for user, waits in level.waits.items() if now - waits.last < _SILENT_FOR}
             if seat.user in level.waits or len(level.waits) < _MOST_USERS:
-                waits = level.waits.setdefault(seat.user, Waits(seat.arrived))
+                waits = level.waits.setdefault(seat.user, Waits(seat.since))
                 waits.pages += waits.last != now
-                waits.last, waits.longest = now, max(waits.longest, now - seat.arrived)
+                waits.last, waits.longest = now, max(waits.longest, now - seat.since)
 
     def throttled(self) -> Iterator[Throttled]:
         """Whoever fills a level waits there too, but is no victim while another waits."""
@@ -97,6 +97,13 @@ class ThrottlingSignal(Signal):
     def healths(self) -> dict[Controller, Health]:
         lasting = (each for each in self.throttled() if each.waits.have_lasted)
         return {each.controller: Health(State.THROTTLED, "queued", each.waits.since) for each in lasting}
+
+
+def _held_up(page: Page) -> list[Seat]:
+    recently = page.at - _LONG_WAIT
+    full = {seat.level for seat in page.waiting if seat.since <= recently}
+    stalled = full - {seat.level for seat in page.served if seat.since > recently}
+    return [seat for seat in page.waiting if seat.since <= recently or seat.level in stalled]
 
 
 def _served_at(page: Page, level: str) -> Counter[str]:

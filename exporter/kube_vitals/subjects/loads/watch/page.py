@@ -13,7 +13,11 @@ from kube_vitals.kube.errors import UnreadableError
 from kube_vitals.model.resources import ResourceType
 from kube_vitals.subjects.loads.objects import PATH, BulkRead, Collection, Page, Seat, Write
 
-_COLUMNS = ("UserName", "Verb", "APIPath", "Name", "ArriveTime", "RequestIndexInQueue", "PriorityLevelName")
+_COLUMNS = (
+    *("UserName", "Verb", "APIPath", "Name"),
+    *("ArriveTime", "StartTime", "RequestIndexInQueue", "PriorityLevelName"),
+)
+_WITHOUT_SERVED = "the page does not list the requests that are being served, as before Kubernetes 1.28"
 _EXECUTING = "-1"
 _LABEL = r"[a-z0-9][-a-z0-9]{0,62}"
 _SUBDOMAIN = r"[a-z0-9][-.a-z0-9]{0,252}"
@@ -34,7 +38,8 @@ def parse(body: bytes) -> Page:
     header, *lines = body.decode(errors="replace").split("\n")
     names = [name.strip() for name in header.split(",")]
     if missing := [name for name in _COLUMNS if name not in names]:
-        raise NotListedError(f"the page has a form that is not known: it lacks the column {missing[0]}")
+        unknown = f"the page has a form that is not known: it lacks the column {missing[0]}"
+        raise NotListedError(_WITHOUT_SERVED if missing == ["StartTime"] else unknown)
     wanted_cells = itemgetter(*map(names.index, _COLUMNS))
     reads: list[tuple[BulkRead, bool]] = []
     readers: dict[str, float] = {}
@@ -44,8 +49,11 @@ def parse(body: bytes) -> Page:
     for line in lines:
         if len(cells := line.split(",")) != len(names):
             continue
-        user, verb, path, name, arrival, place, level = map(str.strip, wanted_cells(cells))
-        (served if place == _EXECUTING else waiting).append((level, user, arrival))
+        user, verb, path, name, arrival, start, place, level = map(str.strip, wanted_cells(cells))
+        if place == _EXECUTING:
+            served.append((level, user, start))
+        else:
+            waiting.append((level, user, arrival))
         if verb in _WRITES and _PROGRAM.fullmatch(user) and (found := _WRITTEN.fullmatch(path)):
             writes.append(Write(user, ResourceType(found[1] or "", found[3])))
         if path == PATH and place == _EXECUTING:
@@ -58,7 +66,7 @@ def parse(body: bytes) -> Page:
                 reads.append((BulkRead(collection, verb == "watch", arrived), place == _EXECUTING))
     # The request for the page is itself being served. So it tells the server's time, and who the exporter is.
     if not (at := max(readers.values(), default=0)):
-        raise NotListedError("the page does not list the requests that are being served, as before Kubernetes 1.28")
+        raise NotListedError(_WITHOUT_SERVED)
     reads = [(read, executing) for read, executing in reads if read.collection.user not in readers]
     full = {level for level, _, _ in waiting}
     return Page(
@@ -72,7 +80,7 @@ def parse(body: bytes) -> Page:
 
 
 def _seats(rows: Iterable[tuple[str, str, str]]) -> tuple[Seat, ...]:
-    return tuple(Seat(level, user, arrived) for level, user, arrival in rows if (arrived := _unix_time(arrival)))
+    return tuple(Seat(level, user, since) for level, user, time in rows if (since := _unix_time(time)))
 
 
 def _unix_time(text: str) -> float:
