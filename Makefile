@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 INSTALLED_FOR_DEMO := $(VENV)/.installed-for-demo
 MIXIN_SOURCES = $(shell find mixin -name '*.*sonnet')
 # Lab tests mostly wait, so more workers than cores pay off.
-WORKERS ?= 5
+WORKERS ?= 6
 PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 KUBERNETES_VERSIONS ?= 1.24.3 1.31.4 1.34.3
 # Packages are installed without bytecode, and each of hundreds of processes would compile them anew.

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from lab import manifests, programs
+from lab.cluster import FRESH_SIZES
 from lab.exporter import Exporter, run
 from lab.incidents.controllers import (
     RBAC,
@@ -29,6 +30,7 @@ from lab.waiting import wait_for
 from lab.webhook import Webhook
 from tests.support import QUICK, causes, check, findings, has_causes, reading, refusal, wait_for_finding
 
+APISERVER_FLAGS = FRESH_SIZES
 SECRET = "hunter2-do-not-keep"
 DEFAULT_RULES = yaml.safe_load((Path(__file__).parents[3] / "deploy/chart/files/cluster-role-rules.yaml").read_text())
 METRICS = {"nonResourceURLs": ["/metrics"], "verbs": ["get"]}
