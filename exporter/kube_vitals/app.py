@@ -1,7 +1,6 @@
 """The commands: where the API client, the subjects' watches and the outputs are wired together."""
 
 import asyncio
-import gc
 import logging
 import math
 import signal
@@ -128,7 +127,6 @@ async def serve(settings: Settings) -> None:
         address = settings.web.listen_address
         await running.enter_async_context(listen(routes, address, web_config, open_paths=web.HEALTH_PATHS))
         log.info("started", extra={"fields": {"version": __version__, "server": client.server}})
-        gc.freeze()  # what was imported stays, so the collector need not walk it again
         await stopping.wait()
         log.info("stopping")
 

@@ -1,11 +1,13 @@
 """The entry point. Each command imports only what it needs, which keeps --help quick and the exporter small."""
 
 import asyncio
+import gc
 import io
 import json
 import os
 import sys
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -80,9 +82,19 @@ def _write(output: str) -> None:
         raise UsageError(f"cannot write the output: {error.strerror}") from None
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What is imported stays, so the garbage collector need not walk it, now or later."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
 def _serve(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
-    from kube_vitals import app
+    with _importing():
+        from kube_vitals import app
 
     event_loop.run(app.serve(settings))
     return 0
@@ -90,9 +102,10 @@ def _serve(given: dict[str, Any]) -> int:
 
 def _check(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
-    from kube_vitals import app
-    from kube_vitals.outputs import progress, report_json, terminal
-    from kube_vitals.outputs.selection import Selection
+    with _importing():
+        from kube_vitals import app
+        from kube_vitals.outputs import progress, report_json, terminal
+        from kube_vitals.outputs.selection import Selection
 
     with progress.display() as show_progress:
         report = asyncio.run(app.check(settings, given["duration"], show_progress))
@@ -113,9 +126,10 @@ def _controllers(given: dict[str, Any]) -> int:
     settings = flags.settings_of(given)
     if "controllers" not in settings.collectors:
         raise UsageError("--no-collector.controllers leaves this command nothing to show")
-    from kube_vitals import app
-    from kube_vitals.outputs import progress
-    from kube_vitals.outputs.controllers import Overview
+    with _importing():
+        from kube_vitals import app
+        from kube_vitals.outputs import progress
+        from kube_vitals.outputs.controllers import Overview
 
     with progress.display() as show_progress:
         overview = asyncio.run(
@@ -133,10 +147,11 @@ def _controllers(given: dict[str, Any]) -> int:
 
 def _impact(given: dict[str, Any]) -> int:
     question = question_of(given)
-    from kube_vitals import app
-    from kube_vitals.engine.commands import Kubectl
-    from kube_vitals.impact.watch.answering import settings_for
-    from kube_vitals.outputs import impact, progress
+    with _importing():
+        from kube_vitals import app
+        from kube_vitals.engine.commands import Kubectl
+        from kube_vitals.impact.watch.answering import settings_for
+        from kube_vitals.outputs import impact, progress
 
     settings = replace(settings_for(given["kubeconfig"], given["context"]), acting_as=flags.identity_of(given))
     with progress.display() as show_progress:
@@ -154,8 +169,9 @@ def _audit(given: dict[str, Any]) -> int:
 
 
 def _rbac(given: dict[str, Any]) -> int:
-    from kube_vitals import app
-    from kube_vitals.outputs import rbac
+    with _importing():
+        from kube_vitals import app
+        from kube_vitals.outputs import rbac
 
     discovery = asyncio.run(app.discover(Settings(given["kubeconfig"], given["context"], flags.identity_of(given))))
     sys.stdout.write(rbac.render(discovery, given["output"]))
