@@ -11,13 +11,18 @@ KUBERNETES_VERSIONS ?= 1.24.3 1.31.4 1.34.3
 # Packages are installed without bytecode, and each of hundreds of processes would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint tools generate screenshot bench soak test-versions image test-image
+.PHONY: demo test bytecode lint tools generate screenshot bench soak test-versions image test-image
 
 demo: $(INSTALLED_FOR_DEMO)
 	@$(BIN)/python -m lab.demo $(ARGS)
 
-test: lint tools
+test: tools
+	@$(MAKE) --no-print-directory --jobs=2 lint bytecode
 	$(PYTEST) $(ARGS)
+
+# Or every worker would compile the same modules at once. The run itself reports what cannot be imported.
+bytecode: $(INSTALLED)
+	-$(BIN)/pytest --collect-only >/dev/null
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

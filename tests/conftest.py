@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import itertools
 import os
 from collections import Counter
@@ -37,6 +38,10 @@ def pytest_collection_modifyitems(items):
     lab_files = {item.path for item in items if item.get_closest_marker("lab")}
     sizes = Counter(item.path for item in items)
     items.sort(key=lambda item: -sizes[item.path] if item.path in lab_files else 0)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the tests and their imports stay, so the collector need not walk them
 
 
 class FakeClock:

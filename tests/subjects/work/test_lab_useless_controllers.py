@@ -186,8 +186,8 @@ def test_namesakes_are_told_apart_by_their_values(staged):
 
 def test_loops_name_the_controller_and_what_it_writes(staged):
     assert "looper/widget-0 without end" in wait_for_finding(staged.exporter, "write_loop", "looper")["summary"]
-    summary = wait_for_finding(staged.exporter, "runaway_creation", "breeder")["summary"]
-    assert summary.endswith("keeps creating configmaps for Widget breeder/widget-0, Widget breeder/widget-1")
+    both = "keeps creating configmaps for Widget breeder/widget-0, Widget breeder/widget-1"
+    wait_for_finding(staged.exporter, "runaway_creation", "breeder", lambda found: found["summary"].endswith(both))
 
 
 def refused(report):
