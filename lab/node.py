@@ -40,7 +40,7 @@ class Node:
         self._closing = False
         self._node = self._api.create(manifests.manifest("v1", "Node", name))
         self.set_reachable(True)
-        self._loop = Repeater(self._take_pods, 0.3)
+        self._loop = Repeater(self._take_pods, 0.5)
 
     def set_reachable(self, reachable: bool) -> None:
         """Write the Node's Ready condition: True, or the Unknown that the node controller gives a silent node."""

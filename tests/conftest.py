@@ -2,7 +2,6 @@ import asyncio
 import gc
 import itertools
 import os
-from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -31,13 +30,12 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that start a control plane, and run their files first, largest first. The rest fill in."""
+    """Mark the tests that start a control plane, and run their files first: they mostly wait, so the rest fill in."""
     for item in items:
         if "cluster" in item.fixturenames or item.path.name.startswith(("test_lab_", "test_demo")):
             item.add_marker(pytest.mark.lab)
     lab_files = {item.path for item in items if item.get_closest_marker("lab")}
-    sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: -sizes[item.path] if item.path in lab_files else 0)
+    items.sort(key=lambda item: item.path not in lab_files)
 
 
 def pytest_collection_finish():
