@@ -48,7 +48,6 @@ def main() -> None:
     if options.peer and not options.peer.is_file():
         parser.error(f"--peer: no file {options.peer}")
 
-    # The lab counts objects every 15 s, which at this size would drown the API server's other work.
     with Cluster() as cluster:
         starters: list[Callable[[], Subject]] = [partial(KubeVitals, cluster)]
         if options.peer:

@@ -30,7 +30,8 @@ WITHOUT_BULKY_METRICS = (
     "--disabled-metrics="
     "etcd_request_duration_seconds,apiserver_request_duration_seconds,apiserver_request_sli_duration_seconds,"
     "apiserver_watch_cache_read_wait_seconds,apiserver_request_body_size_bytes,apiserver_response_sizes,"
-    "apiserver_watch_events_sizes"
+    "apiserver_watch_events_sizes,workqueue_queue_duration_seconds,workqueue_work_duration_seconds,"
+    "apiserver_flowcontrol_priority_level_request_utilization,apiserver_flowcontrol_priority_level_seat_utilization"
 )
 # For whoever waits for a type's size. The default is a minute.
 FRESH_SIZES = ("--etcd-count-metric-poll-period=15s",)

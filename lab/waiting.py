@@ -21,7 +21,7 @@ def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60, 
         if (waited := time.monotonic() - began) > timeout:
             raise TimeoutError(f"waited {timeout:g}s for {what}; last saw {last!r}")
         # Each look costs a scrape or a request, so a long wait looks less often.
-        time.sleep(max(interval, min(waited / 8, 1)))
+        time.sleep(max(interval, min(waited / 5, 1)))
 
 
 def holds(condition: Callable[[], object], what: str, seconds: float, interval: float = 0.2) -> None:

@@ -1,11 +1,14 @@
+import io
 import json
+from contextlib import redirect_stdout
+from unittest import TestCase
 
+from kube_vitals import cli, flags
 from lab import manifests
 from lab.api import ApiError, collection_path
-from lab.exporter import run
 from lab.waiting import wait_for
 
-QUICK = ("--apiserver-metrics.interval=3s", "--stuck-after=0")
+QUICK = ("--apiserver-metrics.interval=4s", "--stuck-after=0")
 HOLD = "test.example.com/hold"
 
 
@@ -56,8 +59,17 @@ def has_causes(finding):
     return finding["causes"]
 
 
-def check(kubeconfig, *flags):
+def in_process(*words):
+    """A command's exit status and output. This saves its imports, which are half of a short run."""
+    given = vars(flags.parser().parse_args(list(map(str, words))))
+    with redirect_stdout(io.StringIO()) as output, TestCase().assertNoLogs("kube_vitals", "ERROR"):
+        status = cli._COMMANDS[given["command"]](given)
+    return status, output.getvalue()
+
+
+def check(kubeconfig, *more):
     """The exit status and JSON report of a short `kube-vitals check`."""
-    done = run("check", f"--kubeconfig={kubeconfig}", "--duration=1s", "--stuck-after=0", "-o", "json", *flags)
-    assert "Traceback" not in done.stderr, done.stderr
-    return done.returncode, json.loads(done.stdout)
+    status, output = in_process(
+        "check", f"--kubeconfig={kubeconfig}", "--duration=1s", "--stuck-after=0", "-ojson", *more
+    )
+    return status, json.loads(output)

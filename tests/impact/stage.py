@@ -1,21 +1,18 @@
 """Small operators on a real control plane, with stand-ins for the kubelet and for the operators' own programs."""
 
-import io
 import json
 import subprocess
 import time
-from contextlib import redirect_stdout
 
 import yaml
 
-from kube_vitals import cli, flags
 from lab import manifests, programs
 from lab.api import ApiError, object_path
 from lab.background import Repeater
-from lab.exporter import run
 from lab.helm import helm
 from lab.waiting import wait_for
 from lab.webhook import Webhook
+from tests.support import check, in_process
 
 RBAC = "rbac.authorization.k8s.io"
 CONTROLLERS = "namespace,garbagecollector,deployment,replicaset,statefulset,disruption,pvc-protection"
@@ -57,21 +54,13 @@ class Stage:
         return [{"apiVersion": "v1", "kind": "Pod", **pod} for pod in listed]
 
     def ask(self, *arguments, kubeconfig=None, form="json"):
-        """`impact` in this process, which saves a second of imports each time."""
-        words = [
-            "impact",
-            *map(str, arguments),
-            "-o",
-            form,
-            f"--kubeconfig={kubeconfig or self.cluster.admin_kubeconfig}",
-        ]
-        with redirect_stdout(io.StringIO()) as output:
-            status = cli._impact(vars(flags.parser().parse_args(words)))
-        return {"status": status, **(json.loads(output.getvalue()) if form == "json" else {"text": output.getvalue()})}
+        where = f"--kubeconfig={kubeconfig or self.cluster.admin_kubeconfig}"
+        status, output = in_process("impact", *arguments, "-o", form, where)
+        return {"status": status, **(json.loads(output) if form == "json" else {"text": output})}
 
     def check(self):
-        flags_ = "--duration=3s", "--stuck-after=2s", "--apiserver-metrics.interval=1s", "-o", "json"
-        found = json.loads(run("check", *flags_, f"--kubeconfig={self.cluster.admin_kubeconfig}").stdout)["findings"]
+        flags = "--duration=3s", "--stuck-after=2s", "--apiserver-metrics.interval=1s"
+        found = check(self.cluster.admin_kubeconfig, *flags)[1]["findings"]
         return [finding for finding in found if finding["kind"] not in CAUSES]
 
     def kubectl(self, *arguments, check=True):
