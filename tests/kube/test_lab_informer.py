@@ -217,3 +217,15 @@ def test_asyncio_still_honours_the_undocumented_size_of_one_connections_tls_buff
 
     quiet, busy, untouched = (background.run(buffer_size(*received)) for received in ([0], [0, 2**20], []))
     assert quiet == capacity.TLS_BUFFER_BYTES < busy < untouched
+
+
+def test_a_connection_has_its_small_tls_buffer_before_any_of_the_answer_is_read(cluster):
+    async def buffer_size():
+        credentials = await Credentials.load(str(cluster.admin_kubeconfig), None)
+        async with (
+            ApiClient(credentials, ClusterClock()) as client,
+            client.open("watch", "/api/v1/namespaces", {"watch": "true"}) as exchange,
+        ):
+            return len(exchange.response.connection.transport._ssl_protocol.get_buffer(-1))
+
+    assert background.run(buffer_size()) == capacity.TLS_BUFFER_BYTES

@@ -271,11 +271,19 @@ def _describe(error: Exception) -> str:
     return f"the connection broke ({type(error).__name__})"
 
 
+class _Connector(aiohttp.TCPConnector):
+    async def connect(self, *args: Any, **options: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*args, **options)
+        # Before the first read: OpenSSL keeps room for the largest read for as long as the connection lasts.
+        capacity.fit_tls_buffer(connection.transport, 0)
+        return connection
+
+
 def _new_session(
     connect: Callable[[tuple[Any, ...]], socket.socket], idle_seconds: float = 15
 ) -> aiohttp.ClientSession:
     # No limit on connections: each watch holds one.
-    connector = aiohttp.TCPConnector(limit=0, socket_factory=connect, keepalive_timeout=idle_seconds)
+    connector = _Connector(limit=0, socket_factory=connect, keepalive_timeout=idle_seconds)
     return aiohttp.ClientSession(
         connector=connector,
         timeout=aiohttp.ClientTimeout(),
