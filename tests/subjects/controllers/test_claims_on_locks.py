@@ -65,6 +65,7 @@ def test_a_lock_that_an_upgrade_renamed_is_abandoned_at_once(world, clock, creat
 def test_a_controller_that_works_without_electing_has_abandoned_its_lock(world, clock):
     FakeOperator(world)
     world.lock("ops/leader", holder=OLD_POD, age=2 * DAY)
+    world.cache_of("widgets.acme.io")
     writes = signal_of(world).status_writes[ResourceType("acme.io", "widgets")] = StatusWrites()
     writes.observe(("shop", "w"), clock.now(), "manager", None)
     assert chain(world) == {}

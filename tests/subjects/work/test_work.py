@@ -6,6 +6,7 @@ from kube_vitals.model.cache import Cache
 from kube_vitals.model.resources import Discovery, ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.outputs.controllers import Overview
+from kube_vitals.subjects.controllers.progress import StatusWrites
 from kube_vitals.subjects.controllers.reconciled import ReconciledObject
 from kube_vitals.subjects.work import state
 from kube_vitals.subjects.work.objects import Outcome, WarningEvent
@@ -207,16 +208,25 @@ def test_a_deleted_crd_becomes_the_cause_of_work_that_fails_after_it(world, cloc
     grant(world, "ops", "acme", WIDGETS, LEASES, rule("acme.io", "gadgets"))
     served = dict(world.types.discovery.types)
     world.cache_of("gadgets.acme.io")
-    world.types.discovered(Discovery(dict(world.types.discovery.types), {}))
-    world.controllers.rejoin()
     world.types.discovered(Discovery(served, {}))
-    world.controllers.rejoin()
     report = world.report()
     assert (report["findings"], report["notes"][0][:35]) == ([], "The CRD gadgets.acme.io was deleted")
     clock.advance(120)
     six(world)
     assert [finding["kind"] for finding in world.report()["findings"]] == ["informer_not_syncing", "controller_failing"]
     assert [incident["name"] for incident in world.report()["incidents"]] == ["deployments/ops/acme"]
+
+
+def test_a_type_whose_group_fails_is_not_called_deleted(world, operator):
+    served = {type_: how for type_, how in world.types.discovery.types.items() if type_ != WIDGET}
+    world.types.discovered(Discovery(served, {("acme.io", "v1"): False}))
+    assert world.report()["notes"] == []
+
+
+def test_writes_to_a_type_that_is_no_longer_served_are_forgotten(world, operator):
+    world.controllers.status_writes |= {WIDGET: StatusWrites(), ResourceType("acme.io", "gadgets"): StatusWrites()}
+    world.controllers.rejoin()
+    assert list(world.controllers.status_writes) == [WIDGET]
 
 
 def test_where_its_types_are_not_covered_its_work_is_said_not_to_be_seen(world, operator):

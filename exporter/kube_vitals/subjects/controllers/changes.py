@@ -51,7 +51,7 @@ def _edits(controller: Controller, since: float, now: float) -> Iterator[str]:
 
 
 def deleted_types(signal: ControllerSignal, controller: Controller, now: float, after: float) -> Iterator[str]:
-    deleted = [(at, type_) for type_, at in signal.deleted_types.items() if at > after]
+    deleted = [(at, type_) for type_, at in signal.types.deleted.items() if at > after]
     for at, type_ in sorted(pair for pair in deleted if controller.rights.names(READ, pair[1]))[-2:]:
         yield f"the CRD {type_}, which the role of {controller.workload} names, was deleted {ago(at, now)}"
 

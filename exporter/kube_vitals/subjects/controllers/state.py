@@ -10,7 +10,7 @@ from kube_vitals.model.clock import Clock
 from kube_vitals.model.grouping import grouped
 from kube_vitals.model.lifelong_locks import LifelongLock, NamedOwner
 from kube_vitals.model.records import LockRecord, Marked, Terminating
-from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, NODES, PODS, Discovery, ObjectRef, ResourceType
+from kube_vitals.model.resources import API_SERVICES, CONFIG_MAPS, NODES, PODS, ObjectRef, ResourceType
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import Settings
 from kube_vitals.subjects.controllers.claimants import WorkloadClaimants
@@ -39,7 +39,6 @@ FOLLOWED = (*WORKLOAD_TYPES, *ROLE_TYPES, API_SERVICES, NODES)
 _TRUST_UNSEEN_FOR = 60
 # A read that never answers must not hold up readiness.
 _STALLED_AFTER = 5.0
-_REMEMBERED_DELETIONS = 500
 _REJOIN_AT_LEAST_EVERY = 600
 _RUNS_WITH_A_LOAD = 3
 
@@ -64,8 +63,6 @@ class ControllerSignal(Signal):
         scope = self._scope = settings.scope
         self.status_writes: dict[ResourceType, StatusWrites] = {}
         self.directory = Directory(scope, self.status_writes)
-        # Types that discovery stopped listing -> when.
-        self.deleted_types: dict[ResourceType, float] = {}
         # What a read is for -> why it fails, and since when.
         self.failures: dict[ResourceType, tuple[Failure, float]] = {}
         self.log_failure: Failure | None = None
@@ -88,7 +85,6 @@ class ControllerSignal(Signal):
             leases.claimants = self._claimants
         if webhooks:
             webhooks.servers_of = lambda service: servers_of(self.directory.by_service.get(service, ()))
-        self._discovery: Discovery | None = None
         self._joined: object = None
 
     def controllers(self) -> list[Controller]:
@@ -136,7 +132,9 @@ class ControllerSignal(Signal):
     def rejoin(self, *, changed: bool = True) -> bool:
         """Bring the joins up to date with the other signals, and with what was `changed` here. True if it had to."""
         directory = self.directory
-        self._note_deleted_types()
+        if discovery := self.types.discovery:
+            for unserved in self.status_writes.keys() - discovery.types.keys():
+                del self.status_writes[unserved]
         locks: dict[ObjectRef, LockRecord] = {}
         unheld = set()
         for verdict in self.leases.verdicts(with_ignored=True) if self.leases else ():
@@ -244,16 +242,3 @@ class ControllerSignal(Signal):
 
     def _caches(self, type_: ResourceType) -> list[Cache[Marked]]:
         return self.own_caches.get(type_) or self.types.caches.get(type_, [])
-
-    def _note_deleted_types(self) -> None:
-        before, now = self._discovery, self.types.discovery
-        if now is None or now is before:
-            return
-        self._discovery = now
-        failing = {group for (group, _), available in now.available.items() if not available}
-        for type_ in before.types.keys() - now.types.keys() if before else ():
-            self.status_writes.pop(type_, None)
-            if type_.group not in failing:
-                self.deleted_types[type_] = self.clock.now()
-        still_gone = [item for item in self.deleted_types.items() if item[0] not in now.types]
-        self.deleted_types = dict(still_gone[-_REMEMBERED_DELETIONS:])

@@ -18,6 +18,7 @@ from kube_vitals.subjects.webhooks.catalog import Webhook
 
 OWN_NAME = "kube-vitals"
 _WATCH_LIST_WINDOW = 3600
+_REMEMBERED_DELETIONS = 500
 
 
 @dataclass
@@ -33,6 +34,8 @@ class TypeSignal(Signal):
         self.watches_types = bool(settings.collectors & {"informers", "finalizers"})
         self.discovery: Discovery | None = None
         self.discovery_failure: Failure | None = None
+        # Types that discovery stopped listing -> when.
+        self.deleted: dict[ResourceType, float] = {}
         # One cache per watched namespace.
         self.caches: dict[ResourceType, list[Cache[Marked]]] = {}
         self.probes = {type_: Probe() for type_ in settings.probed_types}
@@ -73,12 +76,20 @@ class TypeSignal(Signal):
         return f"{synced} of {text.count(len(self.caches), 'type')}" if self.watches_types else ""
 
     def discovered(self, discovery: Discovery) -> None:
-        self.discovery, self.discovery_failure = discovery, None
+        before, self.discovery, self.discovery_failure = self.discovery, discovery, None
         self._unavailable_since = {
             pair: self._unavailable_since.get(pair, self._clock.now())
             for pair, available in discovery.available.items()
             if not available
         }
+        failing = {group for group, _ in self._unavailable_since}
+        self.deleted |= {
+            type_: self._clock.now()
+            for type_ in (before.types.keys() - discovery.types.keys() if before else ())
+            if type_.group not in failing
+        }
+        still_gone = [item for item in self.deleted.items() if item[0] not in discovery.types]
+        self.deleted = dict(still_gone[-_REMEMBERED_DELETIONS:])
 
     def unavailable_groups(self) -> dict[tuple[str, str], float]:
         """(group, version) -> when it was first seen unavailable."""

@@ -41,7 +41,7 @@ def failing_work(survey: Survey) -> Iterator[Detection[Failing]]:
 
 
 def losses(survey: Survey) -> Iterator[Detection[LostType] | Note]:
-    deleted = survey.of(ControllerSignal).deleted_types
+    deleted = survey.of(ControllerSignal).types.deleted
     for verdict in survey.once(verdicts):
         controller, health = verdict.controller, verdict.health
         if health.down or health.parked or not (deleted or controller.lost_rights):
