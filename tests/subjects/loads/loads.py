@@ -5,6 +5,7 @@ import math
 import random
 from typing import NamedTuple
 
+from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.subjects.controllers.objects import PodObject, WorkloadObject
 from kube_vitals.subjects.controllers.pods import PodRecord
 from kube_vitals.subjects.controllers.state import FOLLOWED, ControllerSignal
@@ -123,6 +124,10 @@ class LoadWorld(World):
             self.on_step()
             self.clock.advance(0.5 if self.signal.is_busy() else 2)
         return self
+
+    def play_unread(self, seconds):
+        self.signal.note_failure(Failure(Reason.UNAVAILABLE, "connection refused"))
+        self.clock.advance(seconds)
 
     def states_until(self, until):
         """Each state of the informer in turn: None, "loading" or "synced"."""

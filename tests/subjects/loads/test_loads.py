@@ -94,6 +94,27 @@ def test_a_stream_that_a_restart_of_the_api_server_cuts_is_confirmed_soon_after_
     assert (state.synced, state.syncs, state.duration) == (True, 1, pytest.approx(21, abs=1.5))
 
 
+@pytest.mark.parametrize("outage", [4, 20])
+def test_a_list_that_a_restart_of_the_api_server_cuts_is_no_sync(world, outage):
+    retry = 15 + outage + 15
+    world.run(10)
+    world.list(11, 4)
+    world.list(retry, 12)
+    world.play(15).play_unread(outage)
+    assert "synced" not in world.states_until(retry + 12)
+    state = world.play(200).state()
+    assert (state.synced, state.syncs, state.duration) == (True, 1, pytest.approx(12, abs=1))
+
+
+@pytest.mark.parametrize(("seconds", "last_state"), [(6, None), (12, "synced")], ids=["ends unseen", "outlasts it"])
+def test_a_healthy_list_during_a_break_in_the_readings_is_no_finding(world, seconds, last_state):
+    world.run(10)
+    world.list(11, seconds)
+    world.play(15).play_unread(4)
+    assert not world.kinds_until(900)
+    assert world.states_until(910) == [last_state]
+
+
 @pytest.mark.parametrize("streaming", [True, False])
 def test_a_controller_that_is_killed_while_it_loads_is_one_incident_through_every_back_off(world, streaming):
     world.secrets_mib = 287

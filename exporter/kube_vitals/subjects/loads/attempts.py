@@ -66,6 +66,8 @@ class Attempt:
     own_misses: int = 0
     missed_at: float | None = None
     ended: float | None = None
+    # Whether a read has failed since it was last seen. Its server may have gone, and cut it.
+    lost_from_sight: bool = False
     # Whether an informer was due to load just then: its process had started, or its last attempt had failed.
     expected: bool = False
     # Whether the API server's histogram shows it as a complete streaming list. None while that is not known.
@@ -161,6 +163,7 @@ class Attempt:
         self.sightings += 1
         self.misses = self.own_misses = 0
         self.missed_at = self.ended = None
+        self.lost_from_sight = False
 
     def missed(self, server: str | None, now: float, misses_to_end: int) -> None:
         """Its absence from another server's page is not its end."""

@@ -72,6 +72,8 @@ def judge(attempt: Attempt, evidence: Evidence) -> Verdict | None:
     if evidence.lives is not None and (not survivors or left):
         return Verdict(Outcome.DISREGARDED)
     outcome = _of_stream(attempt, evidence) if attempt.streaming else _of_list(attempt, evidence, waited)
+    if outcome is Outcome.SYNCED and attempt.lost_from_sight and not attempt.complete:
+        return Verdict(Outcome.DISREGARDED)
     return Verdict(outcome, starting or survivors) if outcome else None
 
 

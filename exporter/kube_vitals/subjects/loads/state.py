@@ -74,7 +74,8 @@ class LoadSignal(Signal):
             observe(page)
 
     def note_failure(self, failure: Failure) -> None:
-        self.failure, self._tracker.complete_since = failure, None
+        self.failure = failure
+        self._tracker.note_failed_read()
 
     def observe_server_metrics(self, reading: ServerMetrics, increments: Increments) -> None:
         self._tracker.observe_histogram(reading, increments, self._clock.now())

@@ -68,6 +68,11 @@ class LoadTracker:
                 attempt.missed(server, now, servers.misses_to_end)
         self._settle(now, lives)
 
+    def note_failed_read(self) -> None:
+        self.complete_since = None
+        for attempt in self._pending.values():
+            attempt.lost_from_sight = True
+
     def observe_histogram(self, reading: ServerMetrics, increments: Increments, now: float) -> None:
         self._histogram.observe(reading, increments, now)
         self.servers.at_least(self._histogram.servers_at_once(), now)
