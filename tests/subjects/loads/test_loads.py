@@ -5,7 +5,8 @@ import pytest
 from kube_vitals.model.sync import Failure, Reason
 from kube_vitals.settings import COLLECTORS, Scope
 from kube_vitals.subjects.loads import tracker
-from tests.subjects.loads.loads import EPOCH, MIB, USER, LoadWorld
+from kube_vitals.subjects.loads.watch.page import parse
+from tests.subjects.loads.loads import EPOCH, MIB, USER, LoadWorld, own_row, page_text
 
 NO_CONTROLLERS = frozenset(COLLECTORS) - {"controllers"}
 
@@ -104,6 +105,15 @@ def test_a_list_that_a_restart_of_the_api_server_cuts_is_no_sync(world, outage):
     assert "synced" not in world.states_until(retry + 12)
     state = world.play(200).state()
     assert (state.synced, state.syncs, state.duration) == (True, 1, pytest.approx(12, abs=1))
+
+
+def test_a_restart_between_two_reads_shows_only_as_a_new_connection_and_is_no_sync(world):
+    world.run(10)
+    world.list(11, 4)
+    world.list(30, 12)
+    world.play(15).signal.observe(None, parse(page_text([own_row(EPOCH + 15)])))
+    assert "synced" not in world.states_until(42)
+    assert world.play(200).state().syncs == 1
 
 
 @pytest.mark.parametrize(("seconds", "last_state"), [(6, None), (12, "synced")], ids=["ends unseen", "outlasts it"])

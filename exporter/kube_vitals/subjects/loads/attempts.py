@@ -66,7 +66,7 @@ class Attempt:
     own_misses: int = 0
     missed_at: float | None = None
     ended: float | None = None
-    # Whether a read has failed since it was last seen. Its server may have gone, and cut it.
+    # Whether the readings broke after it was last seen. Its server may have gone, and cut it.
     lost_from_sight: bool = False
     # Whether an informer was due to load just then: its process had started, or its last attempt had failed.
     expected: bool = False

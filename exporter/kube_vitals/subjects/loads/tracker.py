@@ -53,6 +53,8 @@ class LoadTracker:
     def observe(self, server: str | None, page: Page) -> None:
         now, servers = page.at, self.servers
         self.complete_since = (self.complete_since or now) if servers.read == servers.known else None
+        if server is None:  # the connection broke, perhaps in a restart between two reads
+            self._lose_sight()
         listed, lives = page.executing | page.queued, cache(self._accounts.lives)
         for request in sorted(listed, key=lambda request: request.arrived):
             if attempt := self._pending.get(request) or self._new_request(request, server, now, listed, lives):
@@ -70,8 +72,7 @@ class LoadTracker:
 
     def note_failed_read(self) -> None:
         self.complete_since = None
-        for attempt in self._pending.values():
-            attempt.lost_from_sight = True
+        self._lose_sight()
 
     def observe_histogram(self, reading: ServerMetrics, increments: Increments, now: float) -> None:
         self._histogram.observe(reading, increments, now)
@@ -92,6 +93,10 @@ class LoadTracker:
             for stream in self._unmatched_streams()
             if stream.seen_for > _HISTOGRAM_DUE_AFTER
         )
+
+    def _lose_sight(self) -> None:
+        for attempt in self._pending.values():
+            attempt.lost_from_sight = True
 
     def _new_request(
         self, request: BulkRead, server: str | None, now: float, listed: frozenset[BulkRead], lives: Lives
