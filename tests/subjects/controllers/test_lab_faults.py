@@ -1,10 +1,13 @@
-"""Controllers, their loads and their work under faults. `make soak` repeats these, with 1,000 controllers in all."""
+"""Controllers, their loads and their work under faults. `make soak` repeats most of these."""
+
+import asyncio
 
 import pytest
 
 from kube_vitals.subjects.loads import objects as inflight
 from lab import manifests, programs
 from lab.exporter import Exporter
+from lab.gateway import Gateway, status
 from lab.incidents import loading
 from lab.incidents.controllers import RBAC
 from lab.incidents.fleet_scene import FleetScene
@@ -45,6 +48,26 @@ def test_controllers_come_and_go_under_ever_new_names(scene, exporter):
             scene.caught_up(exporter)
             scene.fleet.remove(names)
     assert not any(f'"{name}' in exporter.scrape().text for name in names)
+
+
+def test_failing_work_is_found_although_the_watch_opens_long_after_the_list(cluster, stack, scene, exporter):
+    async def unavailable(request):
+        return status(503, "not yet") if request.path.endswith("/kind0s") else None
+
+    async def slow_to_watch(request):
+        if request.path.endswith("/kind0s") and "watch" in request.query:
+            if "sendInitialEvents" in request.query:
+                return status(422, "no streaming lists")
+            await asyncio.sleep(2)
+        return None
+
+    gateway = stack.enter_context(Gateway(cluster))
+    gateway.fault = unavailable
+    kubeconfig = cluster.kubeconfig(cluster.token("default", "vitals"), gateway.url)
+    late = stack.enter_context(Exporter(kubeconfig, f"--resources.include={FOLLOWED}", "--stuck-after=30s"))
+    late.wait_ready()
+    gateway.fault = slow_to_watch
+    scene.caught_up(late)
 
 
 def restart_api_server(cluster):

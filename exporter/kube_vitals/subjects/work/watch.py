@@ -131,7 +131,10 @@ class _Reader:
         """Returns whether any object complains."""
         keys, served = self._changed.pop(type_, None), self._served(type_)
         writes = self._signal.controllers.status_writes.get(type_)
-        if not (served and writes and writes.answered and self._signal.controllers.is_watched(type_)):
+        if not (served and writes and writes.answered):
+            return False
+        if not self._signal.controllers.is_watched(type_):  # as between a paged list and its watch
+            self._backlog.failed(type_)
             return False
         try:
             if keys is None or self._objects(type_) <= _LISTED_UP_TO:
